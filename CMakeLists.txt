@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(stockade VERSION 0.1.0 LANGUAGES C CXX)
+
+option(STOCKADE_TESTS "Build the tests" ON)
+option(STOCKADE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STOCKADE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+foreach(folder base grammars parser rules gate executor engine cli)
+    add_subdirectory(${folder})
+endforeach()
+
+if(STOCKADE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+stockade_layer(PUBLIC static_fmt PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,71 @@
+#include "base/path.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+
+namespace stockade::base {
+namespace {
+
+constexpr int max_links = 40;  // The kernel's own limit.
+
+std::string walk(std::string pending, int links_left) {
+    std::string done;
+    for (std::size_t at = 0; at < pending.size();) {
+        const std::size_t end = std::min(pending.find('/', at), pending.size());
+        const std::string_view name = std::string_view{pending}.substr(at, end - at);
+        at = end + 1;
+        if (name.empty() || name == ".") continue;
+        if (name == "..") {
+            done.resize(done.empty() ? 0 : done.rfind('/'));
+            continue;
+        }
+        const std::size_t parent_size = done.size();
+        done.append("/").append(name);
+        if (const auto target = links_left > 0 ? read_link(done) : std::nullopt) {
+            --links_left;
+            done.resize(target->starts_with('/') ? 0 : parent_size);
+            pending = *target + pending.substr(end);
+            at = 0;
+        }
+    }
+    return done.empty() ? "/" : done;
+}
+
+}  // namespace
+
+bool is_within(std::string_view path, std::string_view directory) {
+    if (directory.empty() || !path.starts_with(directory)) return false;
+    return path.size() == directory.size() || directory == "/" || path[directory.size()] == '/';
+}
+
+std::string join_path(std::string_view directory, std::string_view path) {
+    if (path.starts_with('/')) return std::string{path};
+    std::string joined{directory};
+    if (!path.empty() && !joined.ends_with('/')) joined += '/';
+    return joined.append(path);
+}
+
+std::string_view parent_path(std::string_view path) {
+    const std::size_t slash = path.rfind('/');
+    return slash == std::string_view::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+std::string_view file_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::string normal_path(std::string_view path) {
+    return walk(std::string{path}, 0);
+}
+
+std::string real_path(std::string_view path) {
+    return walk(std::string{path}, max_links);
+}
+
+std::string expand_home(std::string_view path, std::string_view home) {
+    if (path != "~" && !path.starts_with("~/")) return std::string{path};
+    return std::string{home}.append(path.substr(1));
+}
+
+}  // namespace stockade::base

@@ -1,0 +1,24 @@
+#include "base/sha256.hpp"
+
+#include <array>
+
+// The EVP interface first loads OpenSSL's configuration and providers, which takes longer than a whole check.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+namespace stockade::base {
+
+std::string sha256(std::string_view bytes) {
+    SHA256_CTX context;
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256_Init(&context);
+    SHA256_Update(&context, bytes.data(), bytes.size());
+    SHA256_Final(digest.data(), &context);
+
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string hex;
+    for (const unsigned byte : digest) hex += {digits[byte / 16], digits[byte % 16]};
+    return hex;
+}
+
+}  // namespace stockade::base

@@ -1,0 +1,1 @@
+stockade_layer(PUBLIC stockade_gate stockade_executor)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/code.hpp"
+#include "engine/setup.hpp"
+#include "executor/run.hpp"
+#include "gate/gate.hpp"
+
+namespace stockade::engine {
+
+/// Screens the code. Throws base::Error for input that is not code or is past a limit.
+rules::Report check(const Code& code, const Setup& setup);
+
+struct RunOptions {
+    gate::Approver approver;
+    executor::Streams streams = executor::Streams::capture;
+    std::string backend = "auto";
+};
+
+/// Something that the run planted to be run later, and that was moved out of the way.
+struct SetAside {
+    std::string what;  ///< A path in the workspace, or a git setting.
+    std::string kept_at;
+};
+
+struct RunResult {
+    rules::Report report;
+    gate::Decision decision;
+    std::optional<executor::Result> execution;  ///< Absent if the gate did not let it run.
+    std::vector<SetAside> set_aside;
+    std::vector<std::string> notices;  ///< For the user, about this run alone.
+
+    /// "exited", "signaled", "timeout", "denied" or "declined".
+    [[nodiscard]] std::string_view status() const;
+};
+
+/// Screens the code, puts it to the gate, and runs it in the sandbox. Throws base::Error only if nothing ran.
+RunResult run(const Code& code, const Setup& setup, const RunOptions& options);
+
+}  // namespace stockade::engine

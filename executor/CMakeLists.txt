@@ -1,0 +1,1 @@
+stockade_layer(PUBLIC stockade_base)

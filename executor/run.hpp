@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "executor/spec.hpp"
+
+namespace stockade::executor {
+
+struct Result {
+    enum class Status { exited, signaled, timeout };
+
+    Status status = Status::exited;
+    int exit_code = 0;  ///< 128+N for signal N; 127 or 126, as in a shell, for a program that cannot be started.
+    std::string out, err;
+    bool truncated = false;
+    std::chrono::microseconds wall_time{};
+    std::string backend;
+    std::vector<std::string> guarantees;
+};
+
+/// Runs a command in a new sandbox, and returns once none of its processes is left.
+/// `backend` is "auto" or a backend's name. Throws base::Error, with nothing run, if the sandbox cannot be built.
+Result run(const Spec& spec, const Command& command, std::string_view backend);
+
+/// The executor starts its own program again as the launcher, so `main` has to call this first.
+/// Returns only if this process is not a launcher.
+void become_launcher_if_asked(int argc, char** argv);
+
+}  // namespace stockade::executor

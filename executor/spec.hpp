@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/host.hpp"
+
+namespace stockade::executor {
+
+enum class Access {
+    read,  ///< Read and execute.
+    write,
+    deny,  ///< Neither read, written, renamed nor removed.
+};
+
+/// The most specific rule for a path wins; of two for the same path, the later. A path under no rule is hidden.
+/// A rule whose path does not exist is skipped. What is narrowed inside a writable tree cannot be moved aside, nor can
+/// its parents.
+struct PathRule {
+    std::string path;  ///< Absolute. Symlinks on the way to it work inside as they do outside.
+    Access access = Access::read;
+    std::string source;  ///< If set, the host's file or folder that appears at `path` instead, as for a private /tmp.
+};
+
+struct Limits {
+    std::optional<std::chrono::milliseconds> timeout;
+    std::optional<std::uint64_t> output;  ///< Bytes of each stream that are kept or passed on.
+};
+
+/// Everything that a sandbox allows. /dev and /proc are always there, and private.
+struct Spec {
+    std::vector<PathRule> paths;
+    Limits limits;
+    std::vector<std::string> required_guarantees;
+};
+
+enum class Streams {
+    inherit,  ///< The command uses the caller's stdin, stdout and stderr, and gets the signals sent to the caller.
+    capture,  ///< The same, but stdout and stderr go into the result.
+};
+
+struct Command {
+    std::vector<std::string> argv;  ///< The program is looked up inside, on the PATH of `environment`.
+    base::Environment environment;
+    std::string cwd;
+    Streams streams = Streams::inherit;
+    std::vector<int> descriptors;  ///< The caller's descriptors above 2 that it keeps, under the same numbers.
+};
+
+}  // namespace stockade::executor

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "base/host.hpp"
+#include "gate/gate.hpp"
+
+namespace stockade::gate {
+
+/// How a run ended.
+struct Ending {
+    std::string status;
+    int exit_code = 0;
+    std::chrono::microseconds wall_time{};
+    std::string backend;
+    std::vector<std::string> notes;  ///< The error, or what was set aside afterwards.
+};
+
+/// Appends one JSON line for each decision and each result, with secrets redacted. Throws if it cannot.
+class AuditLog {
+public:
+    /// Opens the log in the host's state directory. The values of the host's secret variables are redacted too.
+    explicit AuditLog(const base::Host& host);
+
+    /// Returns the id that ties the run's result to this decision.
+    std::string record(const Request& request, const Decision& decision);
+    void record(const std::string& id, const Ending& ending);
+
+private:
+    base::Fd file_;
+    std::vector<std::string> secrets_;
+};
+
+}  // namespace stockade::gate

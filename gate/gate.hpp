@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "rules/screen.hpp"
+
+namespace stockade::gate {
+
+/// What is put to an approver. The decision holds for this request alone.
+struct Request {
+    std::string code;
+    rules::Language language = rules::Language::bash;
+    std::string name;  ///< Where the code came from, for diagnostics: a file name, "<command>" or "<stdin>".
+    std::string cwd;
+    std::string workspace;
+    rules::Report report;
+};
+
+enum class Answer { no, once, always };
+
+/// An empty approver means that there is nobody to ask. One that throws has declined.
+using Approver = std::function<Answer(const Request&)>;
+
+struct Decision {
+    enum class Outcome { allowed, approved, remembered, declined, denied };
+
+    Outcome outcome = Outcome::denied;
+    std::vector<rules::Grant> grants;  ///< Empty unless approved or remembered.
+    std::string reason;                ///< Why it was declined, for the user.
+
+    [[nodiscard]] bool may_run() const { return outcome < Outcome::declined; }
+};
+
+/// Turns a report into a decision, consulting and updating the grants remembered in `state_directory`.
+Decision decide(const Request& request, const Approver& approver, const std::string& state_directory);
+
+}  // namespace stockade::gate

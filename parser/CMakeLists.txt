@@ -1,0 +1,1 @@
+stockade_layer(PUBLIC stockade_base PRIVATE tree_sitter_bash tree_sitter_python)

@@ -1,0 +1,1 @@
+stockade_layer(PUBLIC stockade_parser PRIVATE static_toml)
