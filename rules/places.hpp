@@ -10,7 +10,7 @@
 /// The one list of places that both screening and the sandbox go by.
 namespace stockade::rules {
 
-/// The top-level folders that the sandbox shows read-only, if they exist.
+/// The folders of the system that the sandbox shows read-only, if they exist. Of /var, only what tools read.
 std::span<const std::string_view> system_directories();
 
 /// Absolute paths of files and folders that hold secrets. No grant of a folder above them uncovers them.
@@ -29,7 +29,11 @@ bool is_harmless_git_setting(std::string_view key, std::string_view value);
 
 /// What the sandbox shows read-only outside the system folders so that tools work: the installations behind PATH
 /// (pyenv, nvm, cargo, conda), the interpreter of the workspace's virtual environment, package stores.
-/// Never home itself or one of its ancestors. Looks at the disk.
+/// Never home itself or one of its ancestors, and nothing that a link in the workspace chose. Looks at the disk.
 std::vector<std::string> toolchain_paths(const base::Host& host, const std::string& workspace);
+
+/// Where Cargo and Go keep the user's downloaded packages. These may not exist.
+std::string cargo_home(const base::Host& host);
+std::string go_module_cache(const base::Host& host);
 
 }  // namespace stockade::rules
