@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rules/screen.hpp"
@@ -33,7 +34,13 @@ struct Decision {
     [[nodiscard]] bool may_run() const { return outcome < Outcome::declined; }
 };
 
+std::string_view name_of(Decision::Outcome outcome);
+
+/// All that an approval of the report opens, sorted and without repeats.
+std::vector<rules::Grant> grants_of(const rules::Report& report);
+
 /// Turns a report into a decision, consulting and updating the grants remembered in `state_directory`.
+/// Throws base::Error if those cannot be read or saved.
 Decision decide(const Request& request, const Approver& approver, const std::string& state_directory);
 
 }  // namespace stockade::gate
