@@ -18,7 +18,8 @@ enum class Access {
 
 /// The most specific rule for a path wins; of two for the same path, the later. A path under no rule is hidden.
 /// A rule whose path does not exist is skipped. What is narrowed inside a writable tree cannot be moved aside, nor can
-/// its parents.
+/// its parents. A symlink inside a writable tree may have been planted, so a rule that leads through one only narrows.
+/// Rules are about the host's files: none hides a part of another's `source`.
 struct PathRule {
     std::string path;  ///< Absolute. Symlinks on the way to it work inside as they do outside.
     Access access = Access::read;
@@ -39,7 +40,7 @@ struct Spec {
 
 enum class Streams {
     inherit,  ///< The command uses the caller's stdin, stdout and stderr, and gets the signals sent to the caller.
-    capture,  ///< The same, but stdout and stderr go into the result.
+    capture,  ///< The same, but stdout and stderr go into the result: 64 MiB of each, unless a limit is set.
 };
 
 struct Command {
@@ -48,6 +49,7 @@ struct Command {
     std::string cwd;
     Streams streams = Streams::inherit;
     std::vector<int> descriptors;  ///< The caller's descriptors above 2 that it keeps, under the same numbers.
+    bool forward_signals = true;   ///< Signals belong to the whole process, so callers with threads turn this off.
 };
 
 }  // namespace stockade::executor

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/fd.hpp"
+
+namespace stockade::executor {
+
+/// The launcher's argv is this, after its name, and then the number of its end of the channel.
+inline constexpr const char* launcher_flag = "--sandbox-launcher";
+
+struct Message {
+    enum class Kind {
+        // To the sandbox.
+        plan,          ///< `text` is the encoded plan.
+        signal_group,  ///< `number` goes to the command's process group.
+        signal_all,    ///< `number` goes to every process.
+        // From the sandbox.
+        failed,   ///< Nothing ran. `text` names the step and its errno.
+        stopped,  ///< By the signal `number`.
+        ended,    ///< No process is left. `number` is the command's raw wait status.
+    };
+
+    Kind kind{};
+    int number = 0;
+    std::string text;
+};
+
+/// One end of the stream socket between the caller and the sandbox's PID 1. It is also the lifeline: the sandbox ends
+/// when the caller's end closes, however that comes about.
+class Channel {
+public:
+    explicit Channel(base::Fd socket) : socket_{std::move(socket)} {}
+
+    [[nodiscard]] int fd() const { return socket_.get(); }
+
+    /// A peer that has gone is not an error here; `receive` tells.
+    void send(const Message& message) const;
+
+    /// Blocks. Gives nothing once the peer has gone.
+    [[nodiscard]] std::optional<Message> receive() const;
+
+private:
+    base::Fd socket_;
+};
+
+}  // namespace stockade::executor

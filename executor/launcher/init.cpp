@@ -1,0 +1,116 @@
+#include "executor/launcher/init.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "executor/descriptors.hpp"
+
+namespace stockade::executor {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+/// Runs in PID 1's memory, after vfork. Returns only by ending the process.
+[[noreturn]] void become_command(char* const* argv, const sigset_t& mask, const char* printable_name) {
+    // A group whose parent is in the same session is not orphaned, so Ctrl-Z can stop it.
+    ::setpgid(0, 0);
+    // Language runtimes ignore these two for their own sake, and a pipeline relies on the first.
+    ::signal(SIGPIPE, SIG_DFL);
+    ::signal(SIGXFSZ, SIG_DFL);
+    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    ::execvp(argv[0], argv);
+
+    const int cause = errno;
+    const bool searched = cause == ENOENT && std::strchr(argv[0], '/') == nullptr;
+    ::dprintf(STDERR_FILENO, "stockade: %s: %s\n", printable_name,
+              searched ? "command not found" : std::strerror(cause));
+    ::_exit(cause == ENOENT ? 127 : 126);
+}
+
+pid_t start_command(const Plan& plan) {
+    const std::vector<char*> argv = pointers_to(plan.argv);
+    std::vector<char*> environment = pointers_to(plan.environment);
+    const std::string name = base::printable(plan.argv.front());
+    char** const own_environment = std::exchange(environ, environment.data());  // execvp takes PATH from there.
+    const pid_t command = ::vfork();
+    if (command == 0) become_command(argv.data(), plan.signal_mask, name.c_str());
+    environ = own_environment;
+    return base::checked(command, "start", "the command");
+}
+
+base::Fd watch_children() {
+    sigset_t child;
+    ::sigemptyset(&child);
+    ::sigaddset(&child, SIGCHLD);
+    return base::Fd{base::checked(::signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK), "watch", "child processes")};
+}
+
+/// Reaps what has ended, and gives the command's wait status if it is among them.
+std::optional<int> reap(pid_t command, const base::Fd& children, const Channel& channel) {
+    signalfd_siginfo info{};
+    if (::read(children.get(), &info, sizeof info) < 0) return std::nullopt;
+    int status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+        if (pid != command) continue;
+        if (!WIFSTOPPED(status)) return status;
+        channel.send({Message::Kind::stopped, WSTOPSIG(status)});
+    }
+    return std::nullopt;
+}
+
+/// Gives the command's wait status, or nothing if the caller has gone.
+std::optional<int> serve(pid_t command, const base::Fd& children, const Channel& channel) {
+    for (;;) {
+        std::array<pollfd, 2> awaited{{{children.get(), POLLIN}, {channel.fd(), POLLIN}}};
+        if (::poll(awaited.data(), awaited.size(), -1) < 0 && errno != EINTR) return std::nullopt;
+        if (const std::optional<int> status = reap(command, children, channel)) return status;
+        if (awaited[1].revents == 0) continue;
+        const std::optional<Message> request = channel.receive();
+        if (!request) return std::nullopt;
+        ::kill(request->kind == Message::Kind::signal_all ? -1 : -command, request->number);
+    }
+}
+
+/// PID 1's exit would do this too, but only after the slow teardown of its namespaces.
+void kill_the_rest() {
+    ::kill(-1, SIGKILL);
+    while (::waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
+    }
+}
+
+}  // namespace
+
+void run_as_init(const Plan& plan, const Channel& channel) {
+    if (::getpid() != 1) throw base::Error{"its first process is not PID 1"};  // Or kill(-1) would reach outsiders.
+    base::checked(::fcntl(channel.fd(), F_SETFD, FD_CLOEXEC), "seal", "the sandbox's channel");
+    const base::Fd children = watch_children();
+    const pid_t command = start_command(plan);
+    try {
+        close_all_but({channel.fd(), children.get()});  // So that the command alone decides when its pipes close.
+        const std::optional<int> status = serve(command, children, channel);
+        kill_the_rest();
+        if (status) channel.send({Message::Kind::ended, *status});
+    } catch (const std::exception&) {
+        ::_exit(EXIT_FAILURE);  // Not a failure to start: the caller sees a command that was killed.
+    }
+    ::_exit(EXIT_SUCCESS);
+}
+
+}  // namespace stockade::executor

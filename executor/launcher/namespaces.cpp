@@ -1,0 +1,56 @@
+#include "executor/launcher/namespaces.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace stockade::executor {
+namespace {
+
+constexpr std::string_view how_to_get_namespaces =
+    "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04 or later, give stockade an AppArmor profile with "
+    "'userns,'. Elsewhere, check that the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone are "
+    "not 0. In a container, use seccomp and AppArmor profiles that allow unshare and mount.";
+
+void write_setting(const std::string& path, std::string_view value) {
+    base::write_all(base::open_file(path, O_WRONLY).get(), value, path);
+}
+
+void raise_loopback() {
+    const base::Fd socket{base::checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open", "a socket")};
+    ifreq request{};
+    std::string_view{"lo"}.copy(request.ifr_name, IFNAMSIZ - 1);
+    request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+    base::checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up", "the loopback interface");
+}
+
+}  // namespace
+
+void enter_namespaces() {
+    // Until they are mapped, both read as 65534.
+    const uid_t user = ::geteuid();
+    const gid_t group = ::getegid();
+    try {
+        base::checked(::unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
+                                CLONE_NEWUTS | CLONE_NEWCGROUP),
+                      "create", "namespaces");
+        write_setting("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
+        write_setting("/proc/self/setgroups", "deny");
+        write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
+        raise_loopback();
+        base::checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make private", "the mounts");
+    } catch (const base::Error& error) {
+        // AppArmor lets the namespaces be created and refuses a later step, so any of them can mean this.
+        throw base::Error{fmt::format("{}. {}", error.what(), how_to_get_namespaces)};
+    }
+}
+
+}  // namespace stockade::executor

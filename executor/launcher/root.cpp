@@ -1,0 +1,164 @@
+#include "executor/launcher/root.hpp"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/path.hpp"
+
+namespace stockade::executor {
+namespace {
+
+using base::checked;
+using base::Fd;
+using Do = Step::Kind;
+
+constexpr unsigned inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+// These change the whole machine, and real root owns them even without capabilities.
+constexpr std::array kernel_controls{"sys",  "sysrq-trigger", "irq",    "bus",           "fs",           "acpi",
+                                     "scsi", "driver",        "asound", "dynamic_debug", "latency_stats"};
+
+/// A handle on `path` itself, even if it is a symlink. One on the way to it is an error.
+Fd locate(int directory, const std::string& path, std::uint64_t resolve = 0) {
+    open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = resolve | RESOLVE_NO_SYMLINKS};
+    return Fd{
+        static_cast<int>(checked(::syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how), "find", path))};
+}
+
+void set_attributes(const Fd& mount, unsigned attributes, unsigned flags, std::string_view path) {
+    mount_attr change{.attr_set = attributes};
+    checked(::mount_setattr(mount.get(), "", AT_EMPTY_PATH | flags, &change, sizeof change), "restrict", path);
+}
+
+/// A detached copy of the mounts at and below `place`.
+Fd copy_tree(const Fd& place, unsigned attributes, std::string_view path) {
+    constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
+    Fd tree{checked(::open_tree(place.get(), "", flags), "bind", path)};
+    if (attributes != 0) set_attributes(tree, attributes, AT_RECURSIVE, path);
+    return tree;
+}
+
+Fd copy_host_tree(const std::string& path, unsigned attributes) {
+    return copy_tree(locate(AT_FDCWD, path), attributes, path);
+}
+
+struct Option {
+    const char *name, *value;
+};
+
+Fd new_filesystem(const char* type, unsigned attributes, std::initializer_list<Option> options) {
+    const Fd context{checked(::fsopen(type, FSOPEN_CLOEXEC), "create a private", type)};
+    for (const auto [name, value] : options) {
+        checked(::fsconfig(context.get(), FSCONFIG_SET_STRING, name, value, 0), "configure a private", type);
+    }
+    checked(::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), "create a private", type);
+    return Fd{checked(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a private", type)};
+}
+
+void attach(const Fd& mount, const Fd& place, std::string_view path) {
+    constexpr unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
+    checked(::move_mount(mount.get(), "", place.get(), "", flags), "mount", path);
+}
+
+void protect_kernel_controls(const Fd& proc) {
+    for (const char* name : kernel_controls) {
+        const Fd place{::openat(proc.get(), name, O_PATH | O_CLOEXEC)};
+        if (!place && errno == ENOENT) continue;
+        checked(place.get(), "protect /proc's", name);
+        attach(copy_tree(place, MOUNT_ATTR_RDONLY, name), place, name);
+    }
+}
+
+int create(const Step& step, int directory, const char* name) {
+    if (step.kind == Do::make_directory) return ::mkdirat(directory, name, 0755);
+    if (step.kind == Do::make_file) return ::mknodat(directory, name, S_IFREG | 0644, 0);
+    return ::symlinkat(step.argument.c_str(), directory, name);
+}
+
+class Root {
+public:
+    /// The new root is stacked on the old one, where absolute paths do not see it: they still name the host's files.
+    explicit Root(const Step& first) {
+        root_ = new_mount(first);
+        attach(root_, locate(AT_FDCWD, "/"), "/");
+    }
+
+    void apply(const Step& step) {
+        switch (step.kind) {
+            case Do::make_directory:
+            case Do::make_file:
+            case Do::make_symlink: make(step); break;
+            case Do::seal: set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path); break;
+            default:
+                const Fd mount = new_mount(step);
+                attach(mount, inside(step.path), step.path);
+                if (step.kind == Do::mount_proc) protect_kernel_controls(mount);
+        }
+    }
+
+    void enter() const {
+        checked(::fchdir(root_.get()), "enter", "the new root");
+        checked(::syscall(SYS_pivot_root, ".", "."), "pivot to", "the new root");
+        checked(::umount2(".", MNT_DETACH), "detach", "the host's root");
+    }
+
+private:
+    [[nodiscard]] Fd inside(const std::string& path) const { return locate(root_.get(), path, RESOLVE_IN_ROOT); }
+
+    [[nodiscard]] Fd new_mount(const Step& step) const {
+        switch (step.kind) {
+            case Do::bind_read: return copy_host_tree(step.argument, inert | MOUNT_ATTR_RDONLY);
+            case Do::bind_write: return copy_host_tree(step.argument, inert);
+            case Do::bind_device:  // It can still be written, but real root cannot chmod the host's node.
+                return copy_host_tree(step.argument, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
+            case Do::cover_file:  // Nobody can open a device on a nodev mount.
+                return copy_host_tree("/dev/null", inert | MOUNT_ATTR_RDONLY);
+            case Do::pin: return copy_tree(inside(step.path), 0, step.path);
+            case Do::mount_tmpfs:
+                return new_filesystem("tmpfs", inert, {{"source", "tmpfs"}, {"mode", step.argument.c_str()}});
+            case Do::mount_devpts:
+                return new_filesystem("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC,
+                                      {{"source", "devpts"}, {"ptmxmode", "666"}, {"mode", "620"}});
+            case Do::mount_proc: return new_filesystem("proc", inert | MOUNT_ATTR_NOEXEC, {{"source", "proc"}});
+            default: throw base::Error{"the plan has no mount for " + step.path};
+        }
+    }
+
+    /// In a lasting private folder the entry may be there from an earlier run. It stays after this one too, since
+    /// removing it would unmount it in every sandbox that is running.
+    void make(const Step& step) const {
+        const Fd parent = inside(std::string{base::parent_path(step.path)});
+        const std::string name{base::file_name(step.path)};
+        if (create(step, parent.get(), name.c_str()) == 0) return;
+        if (errno != EEXIST) base::throw_errno("create", step.path);
+        if (step.kind == Do::make_symlink) return;
+
+        struct stat found {};
+        checked(::fstatat(parent.get(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW), "examine", step.path);
+        if (!S_ISLNK(found.st_mode)) return;
+        checked(::unlinkat(parent.get(), name.c_str(), 0), "remove the symlink at", step.path);
+        checked(create(step, parent.get(), name.c_str()), "create", step.path);
+    }
+
+    Fd root_;
+};
+
+}  // namespace
+
+void enter_root(std::span<const Step> steps) {
+    const mode_t callers_umask = ::umask(0);
+    Root root{steps.front()};
+    for (const Step& step : steps.subspan(1)) root.apply(step);
+    root.enter();
+    ::umask(callers_umask);
+}
+
+}  // namespace stockade::executor

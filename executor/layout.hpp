@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "executor/route.hpp"
+#include "executor/spec.hpp"
+
+namespace stockade::executor {
+
+/// One act in building the sandbox's root.
+struct Step {
+    enum class Kind : std::uint8_t {
+        make_directory,
+        make_file,
+        make_symlink,  ///< To `argument`.
+        bind_read,     ///< The host's `argument`, like the next two.
+        bind_write,
+        bind_device,
+        cover_file,   ///< With something that cannot be opened.
+        pin,          ///< Mounts it on itself, since a mount point cannot be renamed or removed.
+        mount_tmpfs,  ///< With the octal mode in `argument`.
+        mount_devpts,
+        mount_proc,
+        seal,  ///< Makes that one mount read-only.
+    };
+
+    Kind kind{};
+    std::string path;  ///< Inside the sandbox, and free of symlinks.
+    std::string argument;
+
+    bool operator==(const Step&) const = default;
+};
+
+struct Layout {
+    std::vector<Step> steps;            ///< In order. The first one mounts "/".
+    std::vector<std::string> writable;  ///< The trees outside which nothing is written.
+};
+
+/// Decides the fewest mounts that enforce `rules`, and changes nothing. Throws if `cwd` is missing or denied.
+Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe);
+
+}  // namespace stockade::executor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <csignal>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "executor/layout.hpp"
+#include "executor/spec.hpp"
+
+namespace stockade::executor {
+
+/// All that the launcher is told. It decides nothing itself.
+struct Plan {
+    Layout layout;
+    std::vector<std::string> argv;
+    std::vector<std::string> environment;  ///< As NAME=VALUE.
+    std::string cwd;
+    std::vector<int> descriptors;  ///< Those above 2 that stay open.
+    sigset_t signal_mask{};
+};
+
+/// Throws if the command cannot be passed to a program unchanged, or cannot start in its directory.
+Plan make_plan(const Spec& spec, const Command& command, const sigset_t& signal_mask);
+
+/// Both ends are the same executable, so the encoding has no version.
+std::string encode(const Plan& plan);
+Plan decode_plan(std::string_view bytes);
+
+}  // namespace stockade::executor

@@ -1,0 +1,104 @@
+#include "executor/run.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "executor/supervise.hpp"
+
+namespace stockade::executor {
+namespace {
+
+constexpr std::uint64_t default_capture_limit = 64 << 20;
+
+/// A result that so far names only the backend and what it guarantees.
+Result choose_backend(const Spec& spec, std::string_view backend) {
+    if (!base::is_one_of(backend, {"auto", "native"})) {
+        throw base::Error{fmt::format("there is no backend '{}'; use auto or native", base::printable(backend))};
+    }
+    Result result{.backend = "native",
+                  .guarantees = {"filesystem", "protected-paths", "process", "network", "privilege"}};
+    for (const std::string& required : spec.required_guarantees) {
+        if (std::ranges::find(result.guarantees, required) != result.guarantees.end()) continue;
+        throw base::Error{fmt::format("the {} backend does not guarantee '{}'; remove it from [sandbox] require",
+                                      result.backend, base::printable(required))};
+    }
+    return result;
+}
+
+bool same_file(int first, int second) {
+    struct stat one {};
+    struct stat other {};
+    return ::fstat(first, &one) == 0 && ::fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/// How the command's descriptors are connected.
+struct Plumbing {
+    std::vector<Handover> handovers;
+    std::vector<base::Fd> write_ends;
+    std::vector<Output> outputs;
+
+    void add_pipe(int stream, std::uint64_t limit, std::optional<int> destination) {
+        FdPair pipe = make_output_pipe();
+        handovers.push_back({pipe.theirs.get(), stream});
+        write_ends.push_back(std::move(pipe.theirs));
+        outputs.emplace_back(std::move(pipe.ours), limit, destination);
+    }
+};
+
+/// Comes before anything else is opened, which could take the number of a descriptor that the caller does not have.
+Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t> limit) {
+    Plumbing plumbing;
+    for (const int fd : command.descriptors) {
+        if (::fcntl(fd, F_GETFD) < 0) throw base::Error{fmt::format("descriptor {} is not open", fd)};
+        if (fd > STDERR_FILENO) plumbing.handovers.push_back({fd, fd});
+    }
+    if (command.streams == Streams::capture) {
+        plumbing.add_pipe(STDOUT_FILENO, limit.value_or(default_capture_limit), std::nullopt);
+        plumbing.add_pipe(STDERR_FILENO, limit.value_or(default_capture_limit), std::nullopt);
+    } else if (limit) {
+        plumbing.add_pipe(STDOUT_FILENO, *limit, STDOUT_FILENO);
+        if (same_file(STDOUT_FILENO, STDERR_FILENO)) {  // Two pipes would lose the order of the lines.
+            plumbing.handovers.push_back({plumbing.write_ends.back().get(), STDERR_FILENO});
+        } else {
+            plumbing.add_pipe(STDERR_FILENO, *limit, STDERR_FILENO);
+        }
+    }
+    return plumbing;
+}
+
+Ending run_to_end(const Spec& spec, const Command& command, Plumbing& plumbing) {
+    std::optional<SignalRelay> signals;
+    if (command.forward_signals) signals.emplace();
+    Sandbox sandbox{plumbing.handovers};
+    plumbing.write_ends.clear();
+    sandbox.start(make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{}));
+    return supervise(sandbox, plumbing.outputs, signals ? &*signals : nullptr, spec.limits.timeout);
+}
+
+}  // namespace
+
+Result run(const Spec& spec, const Command& command, std::string_view backend) {
+    Result result = choose_backend(spec, backend);
+    const auto start = std::chrono::steady_clock::now();
+    Plumbing plumbing = connect_descriptors(command, spec.limits.output);
+    const auto [status, timed_out] = run_to_end(spec, command, plumbing);
+    result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
+
+    result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (WIFSIGNALED(status)) result.status = Result::Status::signaled;
+    if (timed_out) result.status = Result::Status::timeout;
+    if (!plumbing.outputs.empty()) result.out = plumbing.outputs[0].finish();
+    if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
+    result.truncated = std::ranges::any_of(plumbing.outputs, &Output::truncated);
+    return result;
+}
+
+}  // namespace stockade::executor

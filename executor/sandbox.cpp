@@ -1,0 +1,61 @@
+#include "executor/sandbox.hpp"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <mutex>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace stockade::executor {
+namespace {
+
+/// A launcher outlives its empty sandbox while the kernel takes the namespaces apart. Nobody needs to wait for that,
+/// so each run reaps the launchers of earlier ones.
+void reap_later(pid_t launcher) {
+    static std::mutex mutex;
+    static std::vector<pid_t> lingering;
+    const std::lock_guard lock{mutex};
+    lingering.push_back(launcher);
+    std::erase_if(lingering, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
+}
+
+}  // namespace
+
+Sandbox::Sandbox(FdPair sockets, std::span<const Handover> handovers)
+    : channel_{std::move(sockets.ours)}, launcher_{spawn_launcher(sockets.theirs.get(), handovers)} {}
+
+Sandbox::~Sandbox() {
+    if (ended_) {
+        reap_later(launcher_);
+        return;
+    }
+    ::shutdown(channel_.fd(), SHUT_RDWR);
+    while (::waitpid(launcher_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+}
+
+void Sandbox::start(const Plan& plan) const {
+    channel_.send({.kind = Message::Kind::plan, .text = encode(plan)});
+}
+
+void Sandbox::signal_command(int signal) const {
+    channel_.send({Message::Kind::signal_group, signal});
+}
+
+void Sandbox::signal_all(int signal) const {
+    channel_.send({Message::Kind::signal_all, signal});
+}
+
+Message Sandbox::next_event() {
+    std::optional<Message> message = channel_.receive();
+    // PID 1 was killed, which killed the rest: the launcher holds the channel open until that is over.
+    if (!message) return {Message::Kind::ended, W_EXITCODE(0, SIGKILL)};
+    if (message->kind == Message::Kind::failed) throw base::Error{message->text};
+    ended_ = message->kind == Message::Kind::ended;
+    return std::move(*message);
+}
+
+}  // namespace stockade::executor

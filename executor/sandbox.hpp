@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+
+#include "executor/channel.hpp"
+#include "executor/descriptors.hpp"
+#include "executor/plan.hpp"
+#include "executor/spawn.hpp"
+
+namespace stockade::executor {
+
+/// The caller's handle on one native sandbox. Once it is destroyed, nothing in the sandbox can act.
+class Sandbox {
+public:
+    /// Returns while the namespaces are still being made, so that the caller can plan meanwhile.
+    explicit Sandbox(std::span<const Handover> handovers) : Sandbox{make_socket_pair(), handovers} {}
+    Sandbox(const Sandbox&) = delete;
+    Sandbox& operator=(const Sandbox&) = delete;
+    ~Sandbox();
+
+    /// Has the rest built and the command started. `next_event` reports a failure.
+    void start(const Plan& plan) const;
+
+    void signal_command(int signal) const;  ///< And the rest of its process group.
+    void signal_all(int signal) const;
+
+    /// Readable when `next_event` will not block.
+    [[nodiscard]] int fd() const { return channel_.fd(); }
+
+    /// A `stopped` or an `ended` message. Throws if the sandbox could not be built.
+    Message next_event();
+
+private:
+    Sandbox(FdPair sockets, std::span<const Handover> handovers);
+
+    Channel channel_;
+    pid_t launcher_;
+    bool ended_ = false;
+};
+
+}  // namespace stockade::executor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <span>
+
+namespace stockade::executor {
+
+/// The caller's descriptor `from` is `to` in the sandbox.
+struct Handover {
+    int from, to;
+};
+
+/// Starts this executable again as a launcher, with an empty environment and every signal blocked.
+/// It gets stdin, stdout, stderr, `channel` and `handovers`. The caller reaps it.
+pid_t spawn_launcher(int channel, std::span<const Handover> handovers);
+
+}  // namespace stockade::executor

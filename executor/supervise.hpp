@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+
+#include "executor/output.hpp"
+#include "executor/sandbox.hpp"
+#include "executor/signal_relay.hpp"
+
+namespace stockade::executor {
+
+struct Ending {
+    int wait_status = 0;
+    bool timed_out = false;
+};
+
+/// Moves output and signals until a started sandbox is empty. `signals` may be null.
+/// At the timeout every process gets SIGTERM, and a second later SIGKILL.
+Ending supervise(Sandbox& sandbox, std::span<Output> outputs, SignalRelay* signals,
+                 std::optional<std::chrono::milliseconds> timeout);
+
+}  // namespace stockade::executor
