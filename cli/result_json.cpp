@@ -1,0 +1,64 @@
+#include "cli/result_json.hpp"
+
+#include <boost/json/value.hpp>
+
+#include "cli/subcommands.hpp"
+#include "gate/json.hpp"
+
+namespace stockade::cli {
+namespace {
+
+namespace json = boost::json;
+
+/// The result of a run in which nothing has happened.
+json::object blank_result(std::string_view status, int exit_status) {
+    return {{"schema", gate::json_schema},
+            {"status", status},
+            {"exit_code", exit_status},
+            {"stdout", ""},
+            {"stderr", ""},
+            {"truncated", false},
+            {"check", nullptr},
+            {"sandbox", nullptr},
+            {"denials", json::array()},
+            {"set_aside", json::array()},
+            {"notices", json::array()}};
+}
+
+}  // namespace
+
+std::string check_json(const rules::Report& report, std::string_view code, std::span<const std::string> notices) {
+    json::object object = gate::to_json(report, code);
+    object["notices"] = gate::to_json(notices);
+    return gate::json_line(object);
+}
+
+std::string error_json(std::string_view message) {
+    return gate::json_line({{"schema", gate::json_schema}, {"error", message}});
+}
+
+std::string run_json(const engine::RunResult& result, std::string_view code, int exit_status) {
+    json::object object = blank_result(result.status(), exit_status);
+    object["check"] = gate::to_json(result.report, code);
+    object["notices"] = gate::to_json(result.notices);
+    if (!result.decision.reason.empty()) object["reason"] = result.decision.reason;
+    if (const auto& execution = result.execution) {
+        object["stdout"] = execution->out;
+        object["stderr"] = execution->err;
+        object["truncated"] = execution->truncated;
+        object["sandbox"] =
+            json::object{{"backend", execution->backend}, {"guarantees", gate::to_json(execution->guarantees)}};
+    }
+    for (const engine::SetAside& item : result.set_aside) {
+        object["set_aside"].as_array().push_back(json::object{{"what", item.what}, {"kept_at", item.kept_at}});
+    }
+    return gate::json_line(object);
+}
+
+std::string run_error_json(std::string_view message) {
+    json::object object = blank_result("error", run_error_status);
+    object["error"] = message;
+    return gate::json_line(object);
+}
+
+}  // namespace stockade::cli

@@ -1,0 +1,161 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/units.hpp"
+#include "cli/console.hpp"
+#include "cli/result_json.hpp"
+#include "cli/screening_flags.hpp"
+#include "cli/subcommands.hpp"
+#include "engine/pipeline.hpp"
+#include "gate/approvers.hpp"
+#include "gate/diagnostics.hpp"
+
+namespace stockade::cli {
+namespace {
+
+using Status = executor::Result::Status;
+
+constexpr int timeout_status = 124;
+constexpr int refusal_status = 126;
+constexpr std::uint64_t default_json_output = 1 << 20;
+
+constexpr std::string_view run_synopsis = R"(Screens code, asks for approval if it needs it, and runs it in the sandbox.
+
+Usage: stockade run [OPTIONS] (-c CODE | FILE | - | -- PROGRAM ARGUMENTS...)
+)";
+
+constexpr std::string_view run_epilogue = R"(Exit status: the code's own, 128+N for signal N, 124 timed out,
+125 error (nothing ran), 126 denied or declined (nothing ran).
+
+Examples:
+  stockade run -c 'make && make test'
+  stockade run --timeout 5m -- pytest -x
+  stockade run --allow-read ~/datasets --json analysis.py
+  stockade run --approve cmd:~/bin/ask-me -c 'echo done >> ~/notes/log.txt'
+)";
+
+struct RunFlags {
+    ScreeningFlags screening;
+    std::optional<std::string> approver, timeout, max_output, backend;
+    std::vector<std::string> env;
+
+    std::vector<Option> options() {
+        return screening.options_with({
+            {"--approve", "WHO", &approver, "tty (the default), none, all or cmd:PROGRAM"},
+            {"--timeout", "DURATION", &timeout, "End the run after 30s, 10m, ..."},
+            {"--max-output", "SIZE", &max_output, "Keep this much of each stream (1MiB with --json)"},
+            {"--env", "NAME[=VALUE]", &env, "Pass a variable in, or set one (repeatable)"},
+            {"--backend", "NAME", &backend, "auto (the default) or native"},
+        });
+    }
+};
+
+engine::Setup prepare_run(const RunFlags& flags, const base::Host& host) {
+    engine::Options options = flags.screening.engine_options(host);
+    options.policy.env = flags.env;
+    if (flags.timeout) options.policy.timeout = base::parse_duration(*flags.timeout);
+    if (flags.max_output) options.policy.max_output = base::parse_size(*flags.max_output);
+
+    engine::Setup setup = engine::prepare(options, host);
+    // Captured output is held in memory.
+    if (flags.screening.json && !setup.policy.limits.output) setup.policy.limits.output = default_json_output;
+    return setup;
+}
+
+int exit_status_of(const engine::RunResult& result) {
+    if (!result.execution) return refusal_status;
+    return result.execution->status == Status::timeout ? timeout_status : result.execution->exit_code;
+}
+
+/// Whether Ctrl-C reaches this process, and so also a shell that waits for it.
+bool is_in_foreground() {
+    const base::Fd terminal{::open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
+    return terminal && ::tcgetpgrp(terminal.get()) == ::getpgrp();
+}
+
+/// After Ctrl-C, a shell leaves its loop or script only if its child died of SIGINT; exiting with 130 is not enough.
+void pass_on_interrupt(const engine::RunResult& result) {
+    const bool was_interrupted =
+        result.execution && result.execution->status == Status::signaled && result.execution->exit_code == 128 + SIGINT;
+    if (was_interrupted && is_in_foreground()) std::raise(SIGINT);
+}
+
+void tell_refusal(const engine::RunResult& result, const engine::Code& code, const RunFlags& flags,
+                  const base::Host& host) {
+    const bool is_denied = result.decision.outcome == gate::Decision::Outcome::denied;
+    const bool was_just_shown =
+        !is_denied && flags.approver.value_or("tty") == "tty" && ::tcgetpgrp(STDERR_FILENO) == ::getpgrp();
+    if (!was_just_shown) {
+        const auto palette = gate::Palette::for_descriptor(STDERR_FILENO, host);
+        print_to_stderr(gate::render_findings(result.report.findings, code.text, code.name, palette));
+    }
+    tell(is_denied ? "denied; nothing ran" : fmt::format("declined: {}; nothing ran", result.decision.reason));
+}
+
+void tell_limits_reached(const executor::Result& execution, const rules::Policy::Limits& limits) {
+    if (execution.truncated && limits.output) {
+        tell(fmt::format("output past the limit of {} was dropped", base::format_size(*limits.output)));
+    }
+    if (execution.status == Status::timeout && limits.timeout) {
+        tell(fmt::format("timed out after {}", base::format_duration(*limits.timeout)));
+    }
+}
+
+/// The code may have run, so a lost result must pass neither for success nor for "nothing ran".
+int print_result(const engine::RunResult& result, const engine::Code& code) {
+    const int status = exit_status_of(result);
+    try {
+        print(run_json(result, code.text, status));
+        return status;
+    } catch (const base::Error& error) {
+        tell(error.what());
+        return std::max(status, 1);
+    }
+}
+
+}  // namespace
+
+int run_command(Words words) {
+    RunFlags flags;
+    const Syntax syntax{"run", run_synopsis, flags.options(), run_epilogue};
+    const std::optional<Operands> operands = parse_arguments(syntax, words);
+    if (!operands) return 0;
+
+    const base::Host host = base::Host::current();
+    const engine::RunOptions options{
+        .approver = gate::approver_named(flags.approver.value_or("tty"), host),
+        .streams = flags.screening.json ? executor::Streams::capture : executor::Streams::inherit,
+        .backend = flags.backend.value_or("auto"),
+    };
+    const engine::Code code = flags.screening.load_code(syntax.name, *operands, host);
+    const engine::Setup setup = prepare_run(flags, host);
+    tell_each(setup.notices);
+
+    engine::RunResult result = engine::run(code, setup, options);
+    tell_each(result.notices);
+    for (const engine::SetAside& item : result.set_aside) {
+        tell(fmt::format("set aside {}, which could run later outside the sandbox; it is kept at {}", item.what,
+                         item.kept_at));
+    }
+
+    int status = exit_status_of(result);
+    if (flags.screening.json) {
+        result.notices.insert(result.notices.begin(), setup.notices.begin(), setup.notices.end());
+        status = print_result(result, code);
+    } else if (result.execution) {
+        tell_limits_reached(*result.execution, setup.policy.limits);
+    } else {
+        tell_refusal(result, code, flags, host);
+    }
+    pass_on_interrupt(result);
+    return status;
+}
+
+}  // namespace stockade::cli

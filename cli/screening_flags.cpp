@@ -1,0 +1,76 @@
+#include "cli/screening_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+
+namespace stockade::cli {
+
+std::vector<Option> ScreeningFlags::options_with(std::initializer_list<Option> own) {
+    std::vector<Option> options{
+        {"-c", "CODE", &code, "The code itself"},
+        {"--lang", "bash|python", &language, "Default: by file name or shebang, else bash"},
+        {"--json", "", &json, "Print one JSON object, for errors too"},
+        {"--policy", "FILE|NAME", &policy, "A policy file, \"default\" or \"strict\""},
+        {"-w,--workspace", "DIR", &workspace, "Default: the git work tree, else the current directory"},
+        {"--cwd", "DIR", &cwd, "Where the code starts"},
+        {"--mode", "MODE", &mode, "read-only, or workspace-write (the default)"},
+        {"--allow-read", "PATH", &allow_read, "Let the code read a file or a tree (repeatable)"},
+        {"--allow-write", "PATH", &allow_write, "Let it write one (repeatable)"},
+        {"--allow-host", "HOST[:PORT]", &allow_host, "Do not ask about this host (repeatable)"},
+        {"--allow-import", "MODULE", &allow_import, "Add to Python's import allowlist (repeatable)"},
+    };
+    options.insert(options.end(), own);
+    return options;
+}
+
+engine::Options ScreeningFlags::engine_options(const base::Host& host) const {
+    engine::Options options;
+    if (workspace) options.workspace = given_path(*workspace, "--workspace", host);
+    if (cwd) options.cwd = given_path(*cwd, "--cwd", host);
+    if (policy) options.policy.policy = given_path(*policy, "--policy", host);
+    if (mode) options.policy.mode = rules::mode_named(*mode);
+    for (const auto& path : allow_read) options.policy.allow_read.push_back(given_path(path, "--allow-read", host));
+    for (const auto& path : allow_write) options.policy.allow_write.push_back(given_path(path, "--allow-write", host));
+    options.policy.allow_host = allow_host;
+    options.policy.allow_import = allow_import;
+    return options;
+}
+
+std::optional<rules::Language> ScreeningFlags::chosen_language() const {
+    if (!language) return std::nullopt;
+    return language_named(*language);
+}
+
+engine::Code ScreeningFlags::load_code(std::string_view subcommand, const Operands& operands,
+                                       const base::Host& host) const {
+    const std::optional<rules::Language> chosen = chosen_language();
+    const std::size_t sources = operands.plain.size() + (code ? 1 : 0) + (operands.after_dashes ? 1 : 0);
+    if (sources != 1) {
+        throw_usage_error(subcommand, fmt::format("give {} of -c CODE, FILE, - for stdin, or -- PROGRAM ARGUMENTS...",
+                                                  sources == 0 ? "one" : "only one"));
+    }
+    if (code) return engine::code_from_text(*code, chosen);
+    if (!operands.after_dashes) return engine::code_from_file(given_path(operands.plain.front(), "FILE", host), chosen);
+
+    if (operands.after_dashes->empty()) throw_usage_error(subcommand, "a program has to follow --");
+    if (chosen == rules::Language::python) throw_usage_error(subcommand, "what follows -- is a program, not Python");
+    return engine::code_from_argv(*operands.after_dashes);
+}
+
+rules::Language language_named(std::string_view name) {
+    for (const rules::Language language : {rules::Language::bash, rules::Language::python}) {
+        if (name == rules::name_of(language)) return language;
+    }
+    throw base::Error{fmt::format("\"{}\" is not a language: use bash or python", name)};
+}
+
+std::string given_path(std::string_view path, std::string_view what, const base::Host& host) {
+    // An unset variable must not come to mean the current directory.
+    if (path.empty()) throw base::Error{fmt::format("{} is empty", what)};
+    if (path.find('\0') != std::string_view::npos) throw base::Error{fmt::format("{} holds a NUL byte", what)};
+    return base::expand_home(path, host.home);
+}
+
+}  // namespace stockade::cli

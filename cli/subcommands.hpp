@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+/// Each takes the words after its name, returns the exit status, and throws if it did nothing.
+namespace stockade::cli {
+
+int check_command(Words words);
+int run_command(Words words);
+int grants_command(Words words);
+
+/// The exit status for an error. `run` has its own, since the low ones belong to the code.
+constexpr int error_status = 2;
+constexpr int run_error_status = 125;
+
+}  // namespace stockade::cli
