@@ -6,12 +6,15 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 stockade_base)
 # Tests spend their time in the code under test, and optimising them triples their build.
 target_compile_options(test_support PUBLIC -O0 ${STOCKADE_WARNINGS})
 
+add_custom_target(unit_tests)
+
 # One program for each layer: tests/<folder>/*.cpp becomes <folder>_tests.
 foreach(folder base parser rules gate executor engine cli)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     if(sources)
         add_executable(${folder}_tests ${sources})
         target_link_libraries(${folder}_tests PRIVATE test_support stockade_${folder} Boost::json)
+        add_dependencies(unit_tests ${folder}_tests)
         add_test(NAME ${folder} COMMAND ${folder}_tests)
     endif()
 endforeach()

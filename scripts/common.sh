@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# What the scripts share. It writes only to stderr and never reads stdin, which belong to the caller.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 2
+}
+
+# Prints a Python that has the module. Debian's packages serve /usr/bin/python3, which need not be the first on PATH.
+python_with() {
+    local python
+    for python in /usr/bin/python3 python3; do
+        if "$python" -c "import $1" 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+is_present() {
+    local kind=$1 name=$2 folder
+    case $kind in
+        command) type -P "$name" >/dev/null ;;
+        module) python_with "$name" >/dev/null ;;
+        library) compgen -G "/usr/lib/*/$name" >/dev/null ;;
+        header)
+            for folder in /usr/include /usr/local/include; do
+                [[ -e $folder/$name ]] && return
+            done
+            c++ -xc++ -E - <<<"#include <$name>" &>/dev/null
+            ;;
+    esac
+}
+
+is_debian_12() {
+    grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+apt_install() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    if ((EUID != 0)); then
+        is_present command sudo || die "ask an administrator to run: apt-get install $*"
+        as_root=(sudo "${as_root[@]}")
+    fi
+    echo "Installing $*"
+    # One broken source fails the update, though the packages may be in another.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "$@" ||
+        die "cannot install $*"
+}
+
+# Each argument is KIND:NAME:DEBIAN_PACKAGE. Installs what is missing on Debian 12, and names it elsewhere.
+require() {
+    local need kind name package packages=() names=''
+    for need in "$@"; do
+        IFS=: read -r kind name package <<<"$need"
+        is_present "$kind" "$name" && continue
+        packages+=("$package")
+        names+=$'\n'"  the $kind $name (on Debian 12: $package)"
+    done
+    ((${#packages[@]} > 0)) || return 0
+    is_debian_12 || die "install these first:$names"
+    apt_install "${packages[@]}" </dev/null >&2
+}
+
+require_build_tools() {
+    local needs=(
+        command:g++:g++
+        command:cmake:cmake
+        command:ninja:ninja-build
+        command:git:git
+        header:boost/process/v2.hpp:libboost1.81-dev
+        header:CLI/CLI.hpp:libcli11-dev
+        header:fmt/core.h:libfmt-dev
+        header:openssl/sha.h:libssl-dev
+        header:seccomp.h:libseccomp-dev
+        header:toml++/toml.h:libtomlplusplus-dev
+    )
+    is_present header catch2/catch.hpp || needs+=(header:catch2/catch_all.hpp:catch2)
+    # Debian ships Boost's compiled libraries apart from their headers.
+    is_debian_12 && needs+=(library:libboost_json.a:libboost-json1.81-dev
+        library:libboost_filesystem.a:libboost-filesystem1.81-dev)
+    [[ -n ${STOCKADE_GRAMMAR_DIR-} ]] || needs+=(command:npm:npm)
+    require "${needs[@]}"
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+    require_build_tools
+    cmake -S "$root" -B "$root/$1" -G Ninja \
+        ${STOCKADE_GRAMMAR_DIR:+"-DSTOCKADE_GRAMMAR_DIR=$STOCKADE_GRAMMAR_DIR"} "${@:2}" </dev/null >&2
+}
+
+# Brings a target in build/ up to date, and is silent if it already is.
+build() {
+    mkdir -p "$root/build"
+    {
+        # Several calls may start at once, and two builds in one folder corrupt it.
+        flock 9
+        require_build_tools
+        [[ -e $root/build/build.ninja || -e $root/build/Makefile ]] || configure build
+        cmake --build "$root/build" --target "$1" </dev/null |
+            sed -u '/Re-checking globbed directories/d; /^ninja: no work to do/d' >&2
+    } 9>"$root/build/.lock"
+}
