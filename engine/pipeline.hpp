@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/code.hpp"
+#include "engine/set_aside.hpp"
 #include "engine/setup.hpp"
 #include "executor/run.hpp"
 #include "gate/gate.hpp"
@@ -19,12 +20,6 @@ struct RunOptions {
     gate::Approver approver;
     executor::Streams streams = executor::Streams::capture;
     std::string backend = "auto";
-};
-
-/// Something that the run planted to be run later, and that was moved out of the way.
-struct SetAside {
-    std::string what;  ///< A path in the workspace, or a git setting.
-    std::string kept_at;
 };
 
 struct RunResult {

@@ -1,0 +1,93 @@
+#include "engine/environment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "rules/places.hpp"
+
+namespace stockade::engine {
+namespace {
+
+using base::join_path;
+
+/// None of these holds a secret or an address with a password, or makes a shell run code as it starts.
+// clang-format off
+constexpr std::string_view passed[] = {
+    // The user and the terminal.
+    "PATH", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "LOCALE_ARCHIVE", "TZ", "TERM", "TERMINFO", "TERMINFO_DIRS",
+    "COLORTERM", "COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "LS_COLORS", "EDITOR",
+    "VISUAL", "PAGER", "LESS", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_DATA_DIRS", "SOURCE_DATE_EPOCH",
+    // Git.
+    "EMAIL", "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+    "GIT_COMMITTER_DATE", "GIT_EDITOR", "GIT_PAGER", "GIT_CONFIG_NOSYSTEM",
+    // Certificates.
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "NIX_SSL_CERT_FILE",
+    // Compilers.
+    "CC", "CXX", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH", "CMAKE_GENERATOR",
+    "CMAKE_BUILD_PARALLEL_LEVEL", "CUDA_HOME", "OMP_NUM_THREADS",
+    // Languages and their version managers.
+    "VIRTUAL_ENV", "PYTHONPATH", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTHONHASHSEED", "PYTHONUTF8",
+    "PYTHONIOENCODING", "PYENV_ROOT", "PYENV_VERSION", "UV_PYTHON_INSTALL_DIR", "CONDA_PREFIX", "CONDA_DEFAULT_ENV",
+    "CONDA_EXE", "MAMBA_ROOT_PREFIX", "NODE_ENV", "NODE_PATH", "NVM_DIR", "NVM_BIN", "VOLTA_HOME", "PNPM_HOME",
+    "BUN_INSTALL", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "RUST_BACKTRACE", "GOROOT", "GOFLAGS", "GOOS",
+    "GOARCH", "GOTOOLCHAIN", "CGO_ENABLED", "JAVA_HOME", "SDKMAN_DIR", "RBENV_ROOT", "RBENV_VERSION", "GEM_HOME",
+    "GEM_PATH", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "DOTNET_ROOT",
+};
+// clang-format on
+
+bool is_passed(std::string_view name) {
+    return name.starts_with("LC_") || std::find(std::begin(passed), std::end(passed), name) != std::end(passed);
+}
+
+bool shows(const Site& site, const std::string& path) {
+    return std::any_of(site.tools.begin(), site.tools.end(),
+                       [&](const std::string& tool) { return base::is_within(path, tool); });
+}
+
+/// A private cache starts empty and nothing can be downloaded, so a package store that the user has is used instead.
+void point_at_caches(base::Environment& environment, const base::Host& host, const Site& site) {
+    const std::string cache = site.scratch.cache();
+    environment["XDG_CACHE_HOME"] = cache;
+    environment["XDG_STATE_HOME"] = join_path(cache, "state");
+    environment["npm_config_cache"] = join_path(cache, "npm");
+    environment["CCACHE_DIR"] = join_path(cache, "ccache");
+    environment["GOPATH"] = join_path(cache, "go");
+    if (const std::string modules = rules::go_module_cache(host); shows(site, modules)) {
+        environment["GOMODCACHE"] = modules;
+    }
+    const std::string cargo = rules::cargo_home(host);
+    const bool has_crates = shows(site, join_path(cargo, "registry")) || shows(site, join_path(cargo, "git"));
+    environment["CARGO_HOME"] = has_crates ? cargo : join_path(cache, "cargo");
+    // A hard link from the cache into the workspace would cross mounts.
+    environment["UV_LINK_MODE"] = "copy";
+}
+
+}  // namespace
+
+base::Environment make_environment(const Setup& setup, const Site& site) {
+    const base::Host& host = setup.context.host;
+    base::Environment environment;
+    for (const auto& variable : host.environment) {
+        if (is_passed(variable.first)) environment.insert(variable);
+    }
+    environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+    environment["HOME"] = host.home;
+    environment["PWD"] = setup.context.cwd;
+    environment["TMPDIR"] = "/tmp";
+    point_at_caches(environment, host, site);
+    if (!site.git.global.empty()) environment["GIT_CONFIG_GLOBAL"] = site.git.global;
+    // Root's tar restores owners, and fails when it cannot.
+    if (::geteuid() == 0) environment["TAR_OPTIONS"] = "--no-same-owner";
+
+    for (const auto& name : setup.policy.env.pass) {
+        if (const auto value = host.variable(name.value)) environment[name.value] = *value;
+    }
+    for (const auto& [name, value] : setup.policy.env.set) environment[name] = value;
+    environment["STOCKADE_SANDBOX"] = "1";
+    return environment;
+}
+
+}  // namespace stockade::engine

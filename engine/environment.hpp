@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/host.hpp"
+#include "engine/setup.hpp"
+#include "engine/site.hpp"
+
+namespace stockade::engine {
+
+/// The sandbox's environment: the caller's variables that are on an allowlist, the places of the private caches, and
+/// what the policy passes or sets.
+base::Environment make_environment(const Setup& setup, const Site& site);
+
+}  // namespace stockade::engine

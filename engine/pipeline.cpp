@@ -1,0 +1,137 @@
+#include "engine/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "engine/environment.hpp"
+#include "engine/guard/guard.hpp"
+#include "engine/invocation.hpp"
+#include "engine/placeholders.hpp"
+#include "engine/plan.hpp"
+#include "gate/audit_log.hpp"
+
+namespace stockade::engine {
+namespace {
+
+void require_directory(const std::string& path, std::string_view role) {
+    if (path.empty() || base::file_type(path) == base::FileType::directory) return;
+    throw base::Error{fmt::format("the {} {} is not a directory", role, path)};
+}
+
+void note_missing_paths(const Setup& setup, std::vector<std::string>& notices) {
+    for (const auto& entry : setup.policy.filesystem.write) {
+        if (base::is_within(entry.value, setup.context.workspace)) continue;
+        if (base::file_type(entry.value) != base::FileType::missing) continue;
+        notices.push_back(fmt::format("{} ({}) cannot be made writable until it exists", entry.value, entry.origin));
+    }
+}
+
+void keep_made_folders(const rules::Report& report, Placeholders& placeholders) {
+    for (const rules::Effect& effect : report.effects) {
+        if (effect.kind == rules::Effect::Kind::write && effect.target) placeholders.keep(*effect.target);
+    }
+}
+
+void finish(Guard& guard, RunResult& result) {
+    guard.finish();
+    result.set_aside = guard.quarantine().items();
+    const std::vector<std::string>& failures = guard.quarantine().failures();
+    result.notices.insert(result.notices.end(), failures.begin(), failures.end());
+}
+
+void launch(const Code& code, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
+    const Allowance allowance{result.report.writes_git, result.decision.grants};
+    const bool may_write_git =
+        allowance.writes_git || !allowance.grants.empty() || !setup.policy.filesystem.write.empty();
+    const Site site = survey(setup, may_write_git);
+    const Plan plan = make_plan(setup, site, allowance);
+    result.notices = plan.notices;
+    note_missing_paths(setup, result.notices);
+
+    const ScratchLease scratch{site.scratch};
+    git::write_copies(site.git);
+    Placeholders placeholders;
+    for (const rules::Grant& grant : allowance.grants) placeholders.provide(grant, plan.spec);
+    Invocation invocation = make_invocation(code, setup.context.cwd, make_environment(setup, site));
+    invocation.command.streams = options.streams;
+
+    guard.arm(plan.watchlist);
+    result.execution = executor::run(plan.spec, invocation.command, options.backend);
+    finish(guard, result);
+    if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
+    scratch.prune();
+}
+
+/// Returns why nothing ran, if nothing did.
+std::optional<std::string> execute(const Code& code, const Setup& setup, const RunOptions& options, RunResult& result) {
+    std::optional<Guard> guard;
+    try {
+        guard.emplace(setup.context.host.state_directory(), setup.context.workspace);
+        launch(code, setup, options, *guard, result);
+    } catch (const std::exception& error) {
+        if (!result.execution) {
+            if (guard) finish(*guard, result);
+            return error.what();
+        }
+        result.notices.emplace_back(error.what());
+    }
+    return std::nullopt;
+}
+
+gate::Ending ending_of(const RunResult& result, const std::optional<std::string>& error) {
+    gate::Ending ending{.status = "error"};
+    if (result.execution) {
+        const executor::Result& execution = *result.execution;
+        ending = {std::string{result.status()}, execution.exit_code, execution.wall_time, execution.backend};
+    }
+    if (error) ending.notes.push_back(*error);
+    for (const SetAside& item : result.set_aside) {
+        ending.notes.push_back(fmt::format("set aside {} as {}", item.what, item.kept_at));
+    }
+    return ending;
+}
+
+}  // namespace
+
+rules::Report check(const Code& code, const Setup& setup) {
+    return rules::screen(code.text, code.language, setup.policy, setup.context);
+}
+
+std::string_view RunResult::status() const {
+    if (!execution) return decision.outcome == gate::Decision::Outcome::denied ? "denied" : "declined";
+    switch (execution->status) {
+        case executor::Result::Status::signaled: return "signaled";
+        case executor::Result::Status::timeout: return "timeout";
+        case executor::Result::Status::exited: break;
+    }
+    return "exited";
+}
+
+RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
+    const rules::Context& context = setup.context;
+    require_supported_mode(setup.policy);
+    require_directory(context.workspace, "workspace");
+    require_directory(context.cwd, "working directory");
+
+    gate::Request request{code.text, code.language, code.name, context.cwd, context.workspace, check(code, setup)};
+    gate::AuditLog log{context.host};
+    RunResult result{.decision = gate::decide(request, options.approver, context.host.state_directory())};
+    const std::string id = log.record(request, result.decision);
+    result.report = std::move(request.report);
+    if (!result.decision.may_run()) return result;
+
+    const std::optional<std::string> error = execute(code, setup, options, result);
+    const gate::Ending ending = ending_of(result, error);
+    try {
+        log.record(id, ending);
+    } catch (const base::Error& failure) {
+        result.notices.emplace_back(failure.what());
+    }
+    if (error) throw base::Error{base::join(ending.notes, "; ")};
+    return result;
+}
+
+}  // namespace stockade::engine

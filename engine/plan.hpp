@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/guard/watchlist.hpp"
+#include "engine/setup.hpp"
+#include "engine/site.hpp"
+#include "executor/spec.hpp"
+#include "rules/report.hpp"
+
+namespace stockade::engine {
+
+/// What screening and the gate add to the policy, for one run.
+struct Allowance {
+    bool writes_git = false;
+    std::vector<rules::Grant> grants;
+};
+
+struct Plan {
+    executor::Spec spec;
+    Watchlist watchlist;  ///< What no mount can protect, and so has to be looked at afterwards.
+    std::vector<std::string> notices;
+};
+
+/// Throws base::Error for a mode that cannot be run.
+void require_supported_mode(const rules::Policy& policy);
+
+/// Decides what a sandbox shows. It does not look at the disk.
+Plan make_plan(const Setup& setup, const Site& site, const Allowance& allowance);
+
+}  // namespace stockade::engine

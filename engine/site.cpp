@@ -1,0 +1,73 @@
+#include "engine/site.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "rules/places.hpp"
+
+namespace stockade::engine {
+namespace {
+
+/// Covering what the user cannot open anyway, such as /etc/shadow, would cost a mount on every run.
+bool is_out_of_reach(const Place& place) {
+    return place.exists && base::is_within(place.real, "/etc") && ::access(place.real.c_str(), R_OK) != 0 &&
+           ::access(place.real.c_str(), X_OK) != 0;
+}
+
+/// Whether showing a place that the user's settings name uncovers only what the user meant.
+bool is_safe_to_show(const Place& place, const rules::Context& context) {
+    const auto is_in_workspace = [&](const Link& link) { return base::is_within(link.path, context.workspace); };
+    return place.exists && !base::is_within(context.host.home, place.real) && !base::is_within(place.real, "/dev") &&
+           !base::is_within(place.real, context.workspace) &&
+           std::none_of(place.links.begin(), place.links.end(), is_in_workspace);
+}
+
+std::vector<std::string> paths_that_run_later(const rules::Context& context, const Site& site, bool may_write_git) {
+    std::vector<std::string> paths = rules::startup_paths(context.host);
+    paths.insert(paths.end(), site.git.runs_later.begin(), site.git.runs_later.end());
+    if (context.workspace.empty()) return paths;
+    for (const std::string_view entry : rules::protected_workspace_entries()) {
+        paths.push_back(base::join_path(context.workspace, entry));
+    }
+    if (!site.repository) return paths;
+    if (std::string entry = base::join_path(context.workspace, ".git"); entry != site.repository->directory) {
+        paths.push_back(std::move(entry));
+    }
+    if (may_write_git) {
+        const std::vector<std::string> hooks = git::hook_directories(site.repository->common);
+        paths.insert(paths.end(), hooks.begin(), hooks.end());
+    }
+    return paths;
+}
+
+}  // namespace
+
+Site survey(const Setup& setup, bool may_write_git) {
+    const rules::Context& context = setup.context;
+    const base::Host& host = context.host;
+    Site site{.scratch = scratch_for(host, context.workspace),
+              .tools = rules::toolchain_paths(host, context.workspace),
+              .repository = git::find_repository(context.workspace)};
+    site.git = git::read_settings(host, context.workspace, site.repository, site.scratch.git());
+
+    Resolver resolver;
+    for (const std::string& path : site.git.needed) {
+        if (is_safe_to_show(resolver.resolve(path), context)) site.tools.push_back(base::normal_path(path));
+    }
+    for (const std::string& path : rules::credential_paths(host)) {
+        if (Place place = resolver.resolve(path); !is_out_of_reach(place)) site.credentials.push_back(std::move(place));
+    }
+    for (const std::string& path : paths_that_run_later(context, site, may_write_git)) {
+        site.runs_later.push_back(resolver.resolve(path));
+    }
+    for (const std::string& path : {host.config_directory(), host.cache_directory(), host.state_directory()}) {
+        site.own.push_back(resolver.resolve(path));
+    }
+    site.state_directory = site.own.back().real;
+    for (const std::string& path : setup.policy.files) site.own.push_back(resolver.resolve(path));
+    return site;
+}
+
+}  // namespace stockade::engine

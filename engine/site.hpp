@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/git/repository.hpp"
+#include "engine/git/settings.hpp"
+#include "engine/resolver.hpp"
+#include "engine/scratch.hpp"
+#include "engine/setup.hpp"
+
+namespace stockade::engine {
+
+/// What planning a sandbox has to know about the disk.
+struct Site {
+    Scratch scratch;
+    std::vector<std::string> tools;  ///< Toolchains, package stores, and what git's settings name.
+    std::optional<git::Repository> repository;
+    git::Settings git;
+    std::vector<Place> credentials;
+    std::vector<Place> runs_later;  ///< Start-up files, protected workspace entries and hooks.
+    std::vector<Place> own;         ///< stockade's folders and the policy's files.
+    std::string state_directory;    ///< A real path.
+};
+
+/// Looks, and changes nothing. `may_write_git` says whether the hooks inside `.git` are worth finding.
+Site survey(const Setup& setup, bool may_write_git);
+
+}  // namespace stockade::engine
