@@ -3,12 +3,28 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <cstdio>
+#include <memory>
+
 #include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"
 
 namespace stockade::base {
+namespace {
+
+/// From /etc/passwd itself: getpwuid loads NSS modules, which a static program cannot do safely.
+std::string listed_home() {
+    const auto close = [](std::FILE* stream) { std::fclose(stream); };
+    const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen("/etc/passwd", "re")};
+    while (const passwd* user = file ? ::fgetpwent(file.get()) : nullptr) {
+        if (user->pw_uid == ::getuid()) return user->pw_dir;
+    }
+    return "";
+}
+
+}  // namespace
 
 Host Host::current() {
     Host host;
@@ -18,12 +34,9 @@ Host Host::current() {
             host.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
         }
     }
-    std::string_view home = host.variable("HOME").value_or("");
-    if (!home.starts_with('/')) {
-        const passwd* user = ::getpwuid(::getuid());
-        if (user == nullptr || user->pw_dir[0] != '/') throw Error{"cannot find the home directory: set HOME"};
-        home = user->pw_dir;
-    }
+    std::string home{host.variable("HOME").value_or("")};
+    if (!home.starts_with('/')) home = listed_home();
+    if (!home.starts_with('/')) throw Error{"cannot find the home directory: set HOME"};
     host.home = real_path(home);
     return host;
 }

@@ -28,7 +28,11 @@ endif()
 if(STOCKADE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
     add_link_options(-fsanitize=address,undefined)
-else()
-    # Every shared library costs start-up time on every command.
-    add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+# Loading shared libraries, glibc included, takes longer than a check does. A static PIE still has ASLR.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-pie STOCKADE_CAN_LINK_STATICALLY)
+if(STOCKADE_STATIC AND STOCKADE_CAN_LINK_STATICALLY AND NOT STOCKADE_SANITIZE)
+    set(STOCKADE_PROGRAM_LINK_OPTIONS -static-pie)
 endif()
