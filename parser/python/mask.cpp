@@ -50,7 +50,8 @@ std::optional<std::string> foreign_encoding(std::string_view comment) {
         if (at == comment.size() || (comment[at] != ':' && comment[at] != '=')) continue;
         const std::size_t start = std::min(comment.find_first_not_of(" \t", at + 1), comment.size());
         at = start;
-        while (at < comment.size() && (is_word_character(comment[at]) || comment[at] == '-' || comment[at] == '.')) ++at;
+        while (at < comment.size() && (is_word_character(comment[at]) || comment[at] == '-' || comment[at] == '.'))
+            ++at;
         std::string name = base::to_lower(comment.substr(start, at - start));
         std::replace(name.begin(), name.end(), '_', '-');
         if (!base::is_one_of(name, {"", "utf-8", "utf8", "utf-8-sig", "ascii", "us-ascii"})) return name.substr(0, 40);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -18,10 +17,9 @@ enum class Kind : std::uint8_t {
     import_from,      ///< (dotted_name | relative_import), then as above or wildcard_import
     import_future,    ///< As `import`.
     aliased_import,   ///< dotted_name, name
-    relative_import,  ///< A `dot` for each level, [dotted_name]
+    relative_import,  ///< A group that spans the dots, [dotted_name]
     wildcard_import,
     dotted_name,
-    dot,
 
     assignment,            ///< target, [annotation], [value]
     augmented_assignment,  ///< target, value
@@ -42,11 +40,11 @@ enum class Kind : std::uint8_t {
     except_clause,
     finally_clause,
     with_statement,
-    match_statement,  ///< subject..., block of case_clause
-    case_clause,      ///< pattern..., [if_clause], block
-    pattern,          ///< Any part of a `case` pattern that holds others.
-    keyword_pattern,  ///< The attribute's name, pattern
-    function,         ///< name, [type_parameters], parameters, [annotation], block
+    match_statement,   ///< subject..., block of case_clause
+    case_clause,       ///< pattern..., [if_clause], block
+    pattern,           ///< Any part of a `case` pattern that holds others.
+    keyword_pattern,   ///< The attribute's name, pattern
+    function,          ///< name, [type_parameters], parameters, [annotation], block
     class_definition,  ///< name, [type_parameters], [arguments], block
     decorated,         ///< decorator..., (function | class_definition)
     decorator,
@@ -61,15 +59,15 @@ enum class Kind : std::uint8_t {
     true_literal,
     false_literal,
     none,
-    string,            ///< (string_text | field)...
-    string_text,       ///< Still encoded: see decode_string().
-    field,             ///< expression, [field_format]...
-    field_format,      ///< `!r`, or `:spec` with the fields in it.
-    concatenation,     ///< Adjacent strings.
-    attribute,         ///< object, name
-    subscript,         ///< object, index...
+    string,         ///< (string_text | field)...
+    string_text,    ///< Still encoded: see decode_string().
+    field,          ///< expression, [field_format]...
+    field_format,   ///< `!r`, or `:spec` with the fields in it.
+    concatenation,  ///< Adjacent strings.
+    attribute,      ///< object, name
+    subscript,      ///< object, index...
     slice,
-    call,              ///< function, (arguments | comprehension)
+    call,  ///< function, (arguments | comprehension)
     arguments,
     keyword_argument,  ///< name, value
     star,              ///< The grammar may bind it too tightly, reading `*f(x)` as `(*f)(x)`.
