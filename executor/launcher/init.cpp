@@ -95,6 +95,13 @@ void kill_the_rest() {
     }
 }
 
+/// Then waits for the caller to hang up: the teardown that follows this process's exit would take its processor.
+void report_end(int status, const Channel& channel) {
+    channel.send({Message::Kind::ended, status});
+    while (channel.receive()) {
+    }
+}
+
 }  // namespace
 
 void run_as_init(const Plan& plan, const Channel& channel) {
@@ -106,7 +113,7 @@ void run_as_init(const Plan& plan, const Channel& channel) {
         close_all_but({channel.fd(), children.get()});  // So that the command alone decides when its pipes close.
         const std::optional<int> status = serve(command, children, channel);
         kill_the_rest();
-        if (status) channel.send({Message::Kind::ended, *status});
+        if (status) report_end(*status, channel);
     } catch (const std::exception&) {
         ::_exit(EXIT_FAILURE);  // Not a failure to start: the caller sees a command that was killed.
     }

@@ -1,9 +1,11 @@
 // Three processes make a sandbox. The launcher creates the namespaces; its child is their PID 1, which builds the root
 // and confines itself; the command is PID 1's child, and inherits all of that.
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <cstdlib>
 #include <exception>
 
@@ -21,7 +23,7 @@
 namespace stockade::executor {
 namespace {
 
-[[noreturn]] void become_init(const Channel& channel) {
+[[noreturn]] void become_init(Channel& channel) {
     const std::optional<Message> message = channel.receive();
     if (!message) ::_exit(EXIT_FAILURE);
     const Plan plan = decode_plan(message->text);
@@ -42,29 +44,37 @@ namespace {
     run_as_init(plan, channel);
 }
 
-void launch(const Channel& channel) {
+/// Runs a stage of the setup, tells the caller if it fails, and ends the process.
+[[noreturn]] void run_stage(void (*stage)(Channel&), Channel& channel) {
+    try {
+        stage(channel);
+    } catch (const std::exception& error) {
+        channel.send({.kind = Message::Kind::failed, .text = std::string{"cannot build the sandbox: "} + error.what()});
+    }
+    ::_exit(EXIT_SUCCESS);
+}
+
+void launch(Channel& channel) {
     ::prctl(PR_SET_NAME, "stockade");
     ::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, no status could be waited for.
     enter_namespaces();
-    // Puts PID 1's memory and descriptors out of the command's reach. It would also have locked the id maps.
+    // Puts PID 1's memory and descriptors out of the command's reach. Any earlier, it would lock the id maps.
     base::checked(::prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's first process");
-    const pid_t init = base::checked(::fork(), "start", "the sandbox's first process");
-    if (init == 0) become_init(channel);
-    close_all_but({channel.fd()});
-    ::waitpid(init, nullptr, 0);
+
+    // The launcher sleeps while PID 1 lives, so it lends its memory and descriptors: a copy would only take time.
+    alignas(16) std::array<char, 1 << 20> stack;
+    const auto start = [](void* argument) -> int { run_stage(become_init, *static_cast<Channel*>(argument)); };
+    const pid_t init =
+        ::clone(start, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &channel);
+    ::waitpid(base::checked(init, "start", "the sandbox's first process"), nullptr, 0);
 }
 
 }  // namespace
 
 void become_launcher_if_asked(int argc, char** argv) {
     if (argc != 3 || std::string_view{argv[1]} != launcher_flag) return;
-    const Channel channel{base::Fd{std::atoi(argv[2])}};
-    try {
-        launch(channel);
-    } catch (const std::exception& error) {
-        channel.send({.kind = Message::Kind::failed, .text = std::string{"cannot build the sandbox: "} + error.what()});
-    }
-    ::_exit(EXIT_SUCCESS);
+    Channel channel{base::Fd{std::atoi(argv[2])}};
+    run_stage(launch, channel);
 }
 
 }  // namespace stockade::executor
