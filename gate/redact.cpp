@@ -86,6 +86,9 @@ Stretch value_at(std::string_view text, std::size_t at, std::string_view stops) 
     if (quote == "'" || quote == "\"") {
         stops = quote;
         ++at;
+        // In `grep "token:" a.txt` the quote closes a string, and what follows is code.
+        const std::size_t after = skip_any(text, at, ";,)");
+        if (skip_any(text, after, " \t\n") > after) return {at, at};
     }
     if (quote != "'" && text.substr(at).starts_with('$')) return {at, at};
     std::size_t end = at;

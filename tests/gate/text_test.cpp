@@ -117,8 +117,9 @@ TEST_CASE("secrets are redacted") {
 
 TEST_CASE("redaction leaves ordinary code readable") {
     const std::string text = GENERATE("sorted(a, key=len, max_tokens=5)", "TOKEN=$OTHER make", "TOKEN= make",
-                                      "TOKEN_FILE=a.txt cd /home/dev", "curl http://a.test:80/a@b", "echo 1",
-                                      "npm_config_cache_folder_name=x", "echo '-----BEGIN PRIVATE KEY-----'; rm -r a");
+                                      R"(grep "token:" a; echo "password="; ls "b")", "TOKEN_FILE=a.txt cd /home/dev",
+                                      "curl http://a.test:80/a@b", "echo 1", "npm_config_cache_folder_name=x",
+                                      "echo '-----BEGIN PRIVATE KEY-----'; rm -r a");
     CHECK(redact(text, secret_values({{"PWD", "/home/dev"}, {"A_TOKEN", "1"}})) == text);
 }
 
