@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC support/main.cpp support/temp_dir.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC Catch2::Catch2 stockade_base)
+target_link_libraries(test_support PUBLIC Catch2::Catch2 stockade_base PRIVATE stockade_executor)
 # Tests spend their time in the code under test, and optimising them triples their build.
 target_compile_options(test_support PUBLIC -O0 ${STOCKADE_WARNINGS})
 
