@@ -46,12 +46,13 @@ void launch(const Code& code, const Setup& setup, const RunOptions& options, Gua
     const Allowance allowance{result.report.writes_git, result.decision.grants};
     const bool may_write_git =
         allowance.writes_git || !allowance.grants.empty() || !setup.policy.filesystem.write.empty();
-    const Site site = survey(setup, may_write_git);
+    // First, so that the survey does not find stockade's own folder missing.
+    const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
+    const Site site = survey(setup, scratch.folders(), may_write_git);
     const Plan plan = make_plan(setup, site, allowance);
     result.notices = plan.notices;
     note_missing_paths(setup, result.notices);
 
-    const ScratchLease scratch{site.scratch};
     git::write_copies(site.git);
     Placeholders placeholders;
     for (const rules::Grant& grant : allowance.grants) placeholders.provide(grant, plan.spec);

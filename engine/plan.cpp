@@ -38,10 +38,10 @@ public:
 
 private:
     void show_machine() {
-        for (const std::string_view folder : rules::system_directories()) show(std::string{folder}, Access::read);
+        for (const std::string_view folder : rules::system_directories()) show(std::string{folder});
         for (const std::string& path : site_.tools) {
             const auto holds_it = [&](const Place& secret) { return is_within(path, secret.real); };
-            if (std::none_of(site_.credentials.begin(), site_.credentials.end(), holds_it)) show(path, Access::read);
+            if (std::none_of(site_.credentials.begin(), site_.credentials.end(), holds_it)) show(path);
         }
         if (!site_.git.global.empty()) set(site_.scratch.git(), Access::read);
         set(site_.scratch.cache(), Access::write);
@@ -97,7 +97,7 @@ private:
         const std::string entry = base::join_path(context_.workspace, ".git");
         if (has_writable_root) plan_.watchlist.root = context_.workspace;
         if (!site_.repository) {
-            if (is_writable(entry)) plan_.watchlist.git_directories.push_back(entry);
+            if (could_be_made(entry)) plan_.watchlist.git_directories.push_back(entry);
             return;
         }
         const std::string& common = site_.repository->common;
@@ -137,7 +137,7 @@ private:
     /// A mount cannot cover what is missing, nor hold a link in place.
     void watch(const Place& place) {
         const auto can_change = [&](const Link& link) { return is_writable(link.path); };
-        if ((!place.exists && is_writable(place.real)) ||
+        if ((!place.exists && could_be_made(place.real)) ||
             std::any_of(place.links.begin(), place.links.end(), can_change)) {
             plan_.watchlist.places.push_back(place);
         } else if (place.exists && is_writable(place.real)) {
@@ -159,8 +159,8 @@ private:
         });
     }
 
-    void show(const std::string& path, Access access) {
-        if (!is_denied(path)) set(path, access);
+    void show(const std::string& path) {
+        if (!is_denied(path)) set(path, Access::read);
     }
 
     void make_read_only(const std::string& path) {
@@ -189,6 +189,13 @@ private:
 
     [[nodiscard]] bool is_writable(std::string_view path) const { return access_to(path) == Access::write; }
     [[nodiscard]] bool is_visible(std::string_view path) const { return access_to(path) != Access::deny; }
+
+    /// A narrower rule does not help, since one for a missing path is skipped.
+    [[nodiscard]] bool could_be_made(std::string_view path) const {
+        return std::any_of(plan_.spec.paths.begin(), plan_.spec.paths.end(), [&](const PathRule& rule) {
+            return rule.access == Access::write && rule.source.empty() && is_within(path, rule.path);
+        });
+    }
 
     [[nodiscard]] bool is_granted(const std::string& path) const {
         const std::vector<std::string>& granted = plan_.watchlist.granted;

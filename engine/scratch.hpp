@@ -37,6 +37,8 @@ class ScratchLease {
 public:
     explicit ScratchLease(Scratch scratch);
 
+    [[nodiscard]] const Scratch& folders() const { return scratch_; }
+
     /// Removes what is too old, then the oldest until the rest is small enough. Costs one system call unless it is due.
     void prune(const Retention& retention = {}) const;
 

@@ -44,10 +44,10 @@ std::vector<std::string> paths_that_run_later(const rules::Context& context, con
 
 }  // namespace
 
-Site survey(const Setup& setup, bool may_write_git) {
+Site survey(const Setup& setup, const Scratch& scratch, bool may_write_git) {
     const rules::Context& context = setup.context;
     const base::Host& host = context.host;
-    Site site{.scratch = scratch_for(host, context.workspace),
+    Site site{.scratch = scratch,
               .tools = rules::toolchain_paths(host, context.workspace),
               .repository = git::find_repository(context.workspace)};
     site.git = git::read_settings(host, context.workspace, site.repository, site.scratch.git());

@@ -25,6 +25,6 @@ struct Site {
 };
 
 /// Looks, and changes nothing. `may_write_git` says whether the hooks inside `.git` are worth finding.
-Site survey(const Setup& setup, bool may_write_git);
+Site survey(const Setup& setup, const Scratch& scratch, bool may_write_git);
 
 }  // namespace stockade::engine

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -23,10 +25,23 @@ constexpr std::string_view managers[] = {
 };
 // clang-format on
 
-/// Variables that move such a folder.
-constexpr std::string_view manager_variables[] = {
-    "PYENV_ROOT", "NVM_DIR",    "RUSTUP_HOME", "ASDF_DIR",  "ASDF_DATA_DIR",         "MISE_DATA_DIR",
-    "SDKMAN_DIR", "RBENV_ROOT", "GOROOT",      "JAVA_HOME", "UV_PYTHON_INSTALL_DIR",
+/// Variables that move such a folder, or name the certificates to trust.
+constexpr std::string_view place_variables[] = {
+    "PYENV_ROOT",
+    "NVM_DIR",
+    "RUSTUP_HOME",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "SDKMAN_DIR",
+    "RBENV_ROOT",
+    "GOROOT",
+    "JAVA_HOME",
+    "UV_PYTHON_INSTALL_DIR",
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
 };
 
 constexpr std::size_t max_venv_config = 8192;
@@ -165,6 +180,7 @@ private:
                 continue;
             const std::optional<std::string> program = resolve(target);
             if (!program || base::file_type(*program) != base::FileType::regular) continue;
+            if (::access(program->c_str(), X_OK) != 0) continue;
             add_installation(std::string{base::parent_path(*program)});
             show(base::normal_path(target));
         }
@@ -196,7 +212,7 @@ std::string go_module_cache(const base::Host& host) {
 
 std::vector<std::string> toolchain_paths(const base::Host& host, const std::string& workspace) {
     Finder finder{host, workspace};
-    for (const std::string_view variable : manager_variables) {
+    for (const std::string_view variable : place_variables) {
         if (const auto folder = folder_in(host, variable)) finder.show(*folder);
     }
     for (const std::string_view entry : base::split(host.variable("PATH").value_or(""), ":")) {
