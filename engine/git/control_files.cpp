@@ -13,19 +13,10 @@ constexpr int max_depth = 32;
 
 class Reader {
 public:
-    void read_git_directory(const Folder& folder, int depth) {
-        for (const char* name : {"config", "config.worktree", "commondir", "hooks"}) note(folder, name);
-        if (const auto hooks = folder.child("hooks")) {
-            for (const std::string& name : hooks->names()) {
-                if (!name.ends_with(".sample")) note(*hooks, name);
-            }
-        }
-        if (const auto rebase = enter(folder, "rebase-merge", depth)) {
-            for (const char* name : {"git-rebase-todo", "strategy"}) note(*rebase, name);
-        }
-        if (const auto sequencer = enter(folder, "sequencer", depth)) note(*sequencer, "opts");
+    void read_top(const Folder& folder) {
+        read_own_files(folder);
         for (const char* name : {"modules", "worktrees"}) {
-            if (const auto group = enter(folder, name, depth)) read_group(*group, depth + 1);
+            if (const auto group = enter(folder, name, 0)) search(*group, 1);
         }
     }
 
@@ -39,16 +30,27 @@ public:
     ControlFiles take() { return std::move(files_); }
 
 private:
-    /// A submodule's name may hold slashes, so its git directory can be at any depth.
-    void read_group(const Folder& group, int depth) {
-        for (const std::string& name : group.names()) {
-            if (group.type_of(name) == FileType::regular) continue;
-            const auto member = enter(group, name, depth);
-            if (member && member->type_of("HEAD") != FileType::missing) {
-                read_git_directory(*member, depth + 1);
-            } else if (member) {
-                read_group(*member, depth + 1);
+    void read_own_files(const Folder& folder) {
+        for (const char* name : {"config", "config.worktree", "commondir", "hooks"}) note(folder, name);
+        if (const auto hooks = folder.child("hooks")) {
+            for (const std::string& name : hooks->names()) {
+                if (!name.ends_with(".sample")) note(*hooks, name);
             }
+        }
+        if (const auto rebase = enter(folder, "rebase-merge", 0)) {
+            for (const char* name : {"git-rebase-todo", "strategy"}) note(*rebase, name);
+        }
+        if (const auto sequencer = enter(folder, "sequencer", 0)) note(*sequencer, "opts");
+    }
+
+    /// A submodule's name may hold slashes, so its git directory can be at any depth, even below a folder that was made
+    /// to look like one. Only the many folders of loose objects are left out.
+    void search(const Folder& folder, int depth) {
+        if (looks_like_git_directory(folder.path())) read_own_files(folder);
+        const bool holds_objects = base::file_name(folder.path()) == "objects";
+        for (const std::string& name : folder.names()) {
+            if ((holds_objects && name.size() == 2) || folder.type_of(name) == FileType::regular) continue;
+            if (const auto member = enter(folder, name, depth)) search(*member, depth + 1);
         }
     }
 
@@ -62,12 +64,19 @@ private:
 
 }  // namespace
 
+bool looks_like_git_directory(const std::string& path) {
+    const auto has = [&](const char* name) {
+        return base::file_type(base::join_path(path, name)) != FileType::missing;
+    };
+    return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
+}
+
 ControlFiles read_control_files(const std::string& directory) {
     if (base::file_type(directory) == FileType::missing && errno == ENOENT) return {};
     Reader reader;
     if (const auto parent = Folder::open(std::string{base::parent_path(directory)})) {
         if (const auto folder = reader.enter(*parent, std::string{base::file_name(directory)}, 0)) {
-            reader.read_git_directory(*folder, 0);
+            reader.read_top(*folder);
         }
     }
     return reader.take();

@@ -7,6 +7,9 @@
 
 namespace stockade::engine::git {
 
+/// Whether git would take the folder itself for a repository, and so read a file `config` in it.
+bool looks_like_git_directory(const std::string& path);
+
 /// By absolute path.
 using ControlFiles = std::map<std::string, FileState>;
 

@@ -46,7 +46,7 @@ void Guard::take_over(const std::string& path) {
 }
 
 void Guard::arm(const Watchlist& watchlist) {
-    if (!watchlist.root.empty() && !looks_like_git_directory(watchlist.root)) baseline_.root = watchlist.root;
+    if (!watchlist.root.empty() && !git::looks_like_git_directory(watchlist.root)) baseline_.root = watchlist.root;
     for (const Place& place : watchlist.places) baseline_.watched.push_back({place});
     baseline_.git_directories = watchlist.git_directories;
     baseline_.granted = watchlist.granted;

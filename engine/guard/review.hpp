@@ -13,9 +13,6 @@ void review_places(const Baseline& baseline, Quarantine& quarantine);
 /// Undoes the changes in git directories that would make git run a program or look elsewhere, and keeps the rest.
 void review_git(const Baseline& baseline, const std::string& workspace, Quarantine& quarantine);
 
-/// Whether git would take the folder itself for a repository, and so read a file `config` in it.
-bool looks_like_git_directory(const std::string& path);
-
 /// Text that changes when the file is replaced or changed.
 std::string identity_of(const std::string& path);
 

@@ -122,7 +122,7 @@ private:
         const auto holds_owner = [&](const std::string& root) { return base::is_within(owner, root); };
         return base::file_name(group) == "worktrees" &&
                (std::find(roots.begin(), roots.end(), owner) != roots.end() ||
-                (std::any_of(roots.begin(), roots.end(), holds_owner) && looks_like_git_directory(owner)));
+                (std::any_of(roots.begin(), roots.end(), holds_owner) && git::looks_like_git_directory(owner)));
     }
 
     /// A submodule's git directory names its work tree, which is a folder of the workspace.

@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -58,17 +59,12 @@ void review_places(const Baseline& baseline, Quarantine& quarantine) {
             continue;
         quarantine.attempt(before.path, [&] { repair(before, quarantine); });
     }
-    if (!baseline.root.empty() && looks_like_git_directory(baseline.root)) {
+    // A root that cannot be searched would hide it.
+    if (!baseline.root.empty() && ::access(baseline.root.c_str(), X_OK) != 0) Folder::open(baseline.root);
+    if (!baseline.root.empty() && git::looks_like_git_directory(baseline.root)) {
         const std::string head = base::join_path(baseline.root, "HEAD");
         quarantine.attempt(head, [&] { quarantine.take(head); });
     }
-}
-
-bool looks_like_git_directory(const std::string& path) {
-    const auto has = [&](std::string_view name) {
-        return base::file_type(base::join_path(path, name)) != FileType::missing;
-    };
-    return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
 }
 
 std::string identity_of(const std::string& path) {

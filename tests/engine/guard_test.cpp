@@ -78,6 +78,9 @@ TEST_CASE_METHOD(Workspace, "what a run plants is set aside, and the rest of its
         {"rm -r .git", "git init -q --bare", "! test -e HEAD"},
         {":", "git init -q --bare .git/modules/a/b; git -C .git/modules/a/b config core.worktree /",
          "! grep -q worktree .git/modules/a/b/config"},
+        {"git init -q --bare .git/modules/a/b",
+         "cd .git/modules/a; mkdir objects refs; touch HEAD; git -C b config core.pager id",
+         "! grep -q pager .git/modules/a/b/config"},
         {":", "ln -s .. .git/modules", "! test -L .git/modules"},
         {"mkdir .git/rebase-merge; echo 'exec mine' > .git/rebase-merge/git-rebase-todo",
          "printf 'pick a\\n\\tx id\\n' >> .git/rebase-merge/git-rebase-todo",
@@ -98,7 +101,7 @@ TEST_CASE_METHOD(Workspace, "everyday git leaves nothing to set aside") {
                  "git branch -q --track topic main && git branch -m topic other",
                  "git worktree add -q side && git -C side sparse-checkout set a && git gc -q",
                  "git clone -q . ../lib && git -c protocol.file.allow=always submodule -q add ../lib deps/lib",
-                 "git clone -q . ../copy && rm -rf .git && git clone -q ../copy .");
+                 "git clone -q . ../copy && rm -rf .git .envrc && git clone -q ../copy .");
     CAPTURE(act);
     REQUIRE(shell("git config alias.st status; touch .envrc .git/hooks/pre-push"));
     CHECK(guarded(act).empty());

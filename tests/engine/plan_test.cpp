@@ -70,7 +70,7 @@ TEST_CASE_METHOD(Home, "by default only the workspace is writable, less what run
 TEST_CASE_METHOD(Home, "a git command opens .git but not its hooks, and not in read-only mode") {
     disk.write("project/.git/config", "[core]\nhooksPath = tools/hooks\n");
     disk.write("project/tools/hooks/pre-commit", "");
-    disk.write("project/.git/modules/a/b/HEAD", "");
+    for (const std::string name : {"HEAD", "objects/a", "refs/a"}) disk.write("project/.git/modules/a/b/" + name, "");
     disk.write("project/.git/modules/a/b/hooks/post-merge", "");
     allowance.writes_git = true;
     CHECK(access("project/.git/HEAD") == Access::write);
