@@ -44,11 +44,9 @@ void finish(Guard& guard, RunResult& result) {
 
 void launch(const Code& code, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
     const Allowance allowance{result.report.writes_git, result.decision.grants};
-    const bool may_write_git =
-        allowance.writes_git || !allowance.grants.empty() || !setup.policy.filesystem.write.empty();
     // First, so that the survey does not find stockade's own folder missing.
     const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
-    const Site site = survey(setup, scratch.folders(), may_write_git);
+    const Site site = survey(setup, scratch.folders(), allowance);
     const Plan plan = make_plan(setup, site, allowance);
     result.notices = plan.notices;
     note_missing_paths(setup, result.notices);

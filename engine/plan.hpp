@@ -7,15 +7,8 @@
 #include "engine/setup.hpp"
 #include "engine/site.hpp"
 #include "executor/spec.hpp"
-#include "rules/report.hpp"
 
 namespace stockade::engine {
-
-/// What screening and the gate add to the policy, for one run.
-struct Allowance {
-    bool writes_git = false;
-    std::vector<rules::Grant> grants;
-};
 
 struct Plan {
     executor::Spec spec;

@@ -4,11 +4,40 @@
 
 #include <algorithm>
 
+#include "base/file.hpp"
 #include "base/path.hpp"
 #include "rules/places.hpp"
 
 namespace stockade::engine {
 namespace {
+
+/// Tells from two listings which paths are missing from home or its .config, sparing a system call for each.
+class Absentees {
+public:
+    /// Knows of none if `home` is empty, and of none in the workspace.
+    Absentees(const std::string& home, const std::string& workspace) {
+        if (home.empty()) return;
+        for (const std::string& folder : {base::join_path(home, ".config"), home}) {
+            const bool is_plain = folder == home || base::file_type(folder) == base::FileType::directory;
+            if (is_plain && !base::is_within(folder, workspace))
+                listings_.emplace_back(folder, base::list_directory(folder));
+        }
+    }
+
+    [[nodiscard]] bool holds(std::string_view path) const {
+        return std::any_of(listings_.begin(), listings_.end(), [&](const auto& listing) {
+            const auto& [folder, names] = listing;
+            // A folder that cannot be listed seems empty.
+            if (names.empty() || !base::is_within(base::parent_path(path), folder)) return false;
+            const std::string_view rest = path.substr(folder.size() + (folder == "/" ? 0 : 1));
+            const std::string_view name = rest.substr(0, rest.find('/'));
+            return name != "." && name != ".." && !std::binary_search(names.begin(), names.end(), name);
+        });
+    }
+
+private:
+    std::vector<std::pair<std::string, std::vector<std::string>>> listings_;
+};
 
 /// Covering what the user cannot open anyway, such as /etc/shadow, would cost a mount on every run.
 bool is_out_of_reach(const Place& place) {
@@ -44,7 +73,7 @@ std::vector<std::string> paths_that_run_later(const rules::Context& context, con
 
 }  // namespace
 
-Site survey(const Setup& setup, const Scratch& scratch, bool may_write_git) {
+Site survey(const Setup& setup, const Scratch& scratch, const Allowance& allowance) {
     const rules::Context& context = setup.context;
     const base::Host& host = context.host;
     Site site{.scratch = scratch,
@@ -52,15 +81,22 @@ Site survey(const Setup& setup, const Scratch& scratch, bool may_write_git) {
               .repository = git::find_repository(context.workspace)};
     site.git = git::read_settings(host, context.workspace, site.repository, site.scratch.git());
 
+    const bool opens_more = !allowance.grants.empty() || !setup.policy.filesystem.write.empty();
     Resolver resolver;
     for (const std::string& path : site.git.needed) {
         if (is_safe_to_show(resolver.resolve(path), context)) site.tools.push_back(base::normal_path(path));
     }
+    // Nearly all of the listed paths are missing from home, and that matters only if they could be made.
+    const bool is_home_writable = opens_more || base::is_within(host.home, context.workspace);
+    const Absentees absentees{is_home_writable ? "" : host.home, context.workspace};
     for (const std::string& path : rules::credential_paths(host)) {
+        if (absentees.holds(path)) continue;
         if (Place place = resolver.resolve(path); !is_out_of_reach(place)) site.credentials.push_back(std::move(place));
     }
-    for (const std::string& path : paths_that_run_later(context, site, may_write_git)) {
-        site.runs_later.push_back(resolver.resolve(path));
+    for (const std::string& path : paths_that_run_later(context, site, opens_more || allowance.writes_git)) {
+        const bool stays_read_only =
+            !opens_more && base::is_within(path, "/etc") && !base::is_within(path, context.workspace);
+        if (!stays_read_only && !absentees.holds(path)) site.runs_later.push_back(resolver.resolve(path));
     }
     for (const std::string& path : {host.config_directory(), host.cache_directory(), host.state_directory()}) {
         site.own.push_back(resolver.resolve(path));

@@ -9,8 +9,15 @@
 #include "engine/resolver.hpp"
 #include "engine/scratch.hpp"
 #include "engine/setup.hpp"
+#include "rules/report.hpp"
 
 namespace stockade::engine {
+
+/// What screening and the gate add to the policy, for one run.
+struct Allowance {
+    bool writes_git = false;
+    std::vector<rules::Grant> grants;
+};
 
 /// What planning a sandbox has to know about the disk.
 struct Site {
@@ -24,7 +31,7 @@ struct Site {
     std::string state_directory;    ///< A real path.
 };
 
-/// Looks, and changes nothing. `may_write_git` says whether the hooks inside `.git` are worth finding.
-Site survey(const Setup& setup, const Scratch& scratch, bool may_write_git);
+/// Looks, and changes nothing. Leaves out the places that this policy and allowance cannot reach.
+Site survey(const Setup& setup, const Scratch& scratch, const Allowance& allowance);
 
 }  // namespace stockade::engine

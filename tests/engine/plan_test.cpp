@@ -34,7 +34,7 @@ struct Home {
     }
 
     [[nodiscard]] engine::Site site() const {
-        return engine::survey(setup, engine::scratch_for(setup.context.host, setup.context.workspace), true);
+        return engine::survey(setup, engine::scratch_for(setup.context.host, setup.context.workspace), allowance);
     }
 
     [[nodiscard]] engine::Plan plan() const { return engine::make_plan(setup, site(), allowance); }
@@ -99,6 +99,14 @@ TEST_CASE_METHOD(Home, "opening home leaves credentials, start-up files and our 
 
     setup.policy.filesystem.read = {{disk / ".ssh"}};
     CHECK(access(".ssh/id") == Access::read);
+}
+
+TEST_CASE_METHOD(Home, "dotfiles that link into the workspace are protected there") {
+    for (const std::string name : {".zshrc", ".netrc"}) {
+        REQUIRE(::symlink(disk.write("project/dot" + name, "").c_str(), (disk / name).c_str()) == 0);
+    }
+    CHECK(access("project/dot.zshrc") == Access::read);
+    CHECK(access("project/dot.netrc") == Access::deny);
 }
 
 TEST_CASE_METHOD(Home, "protecting a path never uncovers it") {
