@@ -18,3 +18,5 @@ foreach(folder base parser rules gate executor engine cli)
         add_test(NAME ${folder} COMMAND ${folder}_tests)
     endif()
 endforeach()
+
+target_link_libraries(executor_tests PRIVATE ${SECCOMP_LIBRARY})
