@@ -19,8 +19,7 @@ std::size_t size_of(const Object& object) {
 
 /// The text of an argument that has one possible value, without gaps.
 const std::string* constant_of(const Objects& objects) {
-    const bool is_constant = objects.size() == 1 && objects[0].kind == Kind::text && objects[0].text->is_known();
-    return is_constant ? &objects[0].text->encoded() : nullptr;
+    return objects.size() == 1 && objects[0].is_word() ? &objects[0].text->encoded() : nullptr;
 }
 
 bool is_open_flag(const Object& object) {
@@ -66,7 +65,7 @@ std::optional<Value> edited(const Value& text, std::string_view method, const Ar
     if (method == "removesuffix") return plain.ends_with(*first) ? text.slice(0, plain.size() - first->size()) : text;
     if (method != "replace" || count != 2 || second == nullptr) return std::nullopt;
     const std::vector<Value> parts = split_at(plain, *first);
-    if (parts.size() * second->size() > Value::max_size) return std::nullopt;
+    if (parts.size() * second->size() > plain.size() + 4 * max_word_size) return std::nullopt;
     Value replaced = parts.front();
     for (std::size_t index = 1; index < parts.size(); ++index) replaced += Value{*second} + parts[index];
     return replaced;

@@ -29,13 +29,9 @@ std::optional<std::pair<std::size_t, std::size_t>> range_of(std::string_view bou
     return std::pair{std::min(*start, size), std::clamp(*end, std::min(*start, size), size)};
 }
 
-bool is_constant(const Object& key) {
-    return key.kind == Kind::text && key.text->is_known();
-}
-
 bool may_equal(const Objects& keys, const Object& key) {
-    return !is_constant(key) ||
-           std::any_of(keys.begin(), keys.end(), [&](const Object& one) { return one == key || !is_constant(one); });
+    return !key.is_word() ||
+           std::any_of(keys.begin(), keys.end(), [&](const Object& one) { return one == key || !one.is_word(); });
 }
 
 bool is_ascii(std::string_view text) {
@@ -76,7 +72,7 @@ Objects Library::item(const Object& object, const Object& key) {
     if (object.is_symbol("os.environ")) return environment({key});
     if (object.is_symbol("sys.modules")) return {import(key.str())};
     if (object.kind == Kind::method && *object.member == "__dict__") return attribute_by_name(unknown(), {key});
-    if (is_constant(key) && key.text->encoded().starts_with("__")) check_names({key});
+    if (key.is_word() && key.text->encoded().starts_with("__")) check_names({key});
     return {blurred({object})};
 }
 

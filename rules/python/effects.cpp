@@ -152,8 +152,7 @@ Objects Library::open(const Objects& paths, const Objects& modes) {
     for (const Value& path : subjects_of(paths)) {
         if (modes.empty()) merge(files, open(path, "r"));
         for (const Object& mode : modes) {
-            const bool is_known = mode.kind == Kind::text && mode.text->is_known();
-            merge(files, open(path, is_known ? std::string_view{mode.text->encoded()} : "r+"));
+            merge(files, open(path, mode.is_word() ? std::string_view{mode.text->encoded()} : "r+"));
         }
     }
     return files;

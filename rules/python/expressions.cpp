@@ -260,7 +260,7 @@ void Interpreter::add_keywords(Arguments& arguments, const Objects& mappings) {
         return;
     }
     for (const Container::Item& item : mappings[0].container->items) {
-        if (item.key.size() == 1 && item.key[0].kind == Kind::text && item.key[0].text->is_known()) {
+        if (item.key.size() == 1 && item.key[0].is_word()) {
             arguments.keywords.emplace_back(item.key[0].text->encoded(), library_.subscript(mappings, item.key));
         } else {
             arguments.has_unknown_keywords = true;

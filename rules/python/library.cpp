@@ -11,7 +11,6 @@ namespace {
 
 using Kind = Object::Kind;
 
-constexpr std::size_t max_symbol_size = 200;
 constexpr std::size_t max_actions = 500'000;
 
 /// A session may have imported these in earlier code.
@@ -62,7 +61,7 @@ Action& Library::record(Action::Kind kind, Value subject, Value other) {
 }
 
 Object Library::symbol(std::string_view dotted) {
-    return dotted.size() > max_symbol_size ? Object{} : heap_.make(Kind::symbol, Value{usual_name(dotted)});
+    return dotted.size() > max_word_size ? Object{} : heap_.make(Kind::symbol, Value{usual_name(dotted)});
 }
 
 Object Library::import(const Value& module) {
@@ -169,7 +168,7 @@ void Library::set_attribute(std::string_view name, const Objects& values) {
 
 void Library::check_names(const Objects& names) {
     for (const Object& name : names) {
-        if (name.kind != Kind::text || name.text->encoded().size() > max_symbol_size) continue;
+        if (name.kind != Kind::text || name.text->encoded().size() > max_word_size) continue;
         for (const std::string_view part : base::split(name.text->encoded(), ".")) {
             if (is_introspective(part)) record(Action::Kind::introspection, Value{part});
         }
@@ -180,9 +179,8 @@ Objects Library::attribute_by_name(const Objects& objects, const Objects& names)
     check_names(names);
     Objects found;
     for (const Object& name : names) {
-        heap_.spend(objects.size() * max_symbol_size);
-        const bool is_known = name.kind == Kind::text && name.text->is_known();
-        merge(found, attribute(objects, is_known ? std::string_view{name.text->encoded()} : ""));
+        heap_.spend(objects.size() * max_word_size);
+        merge(found, attribute(objects, name.is_word() ? std::string_view{name.text->encoded()} : ""));
     }
     return found;
 }
@@ -196,16 +194,18 @@ Objects Library::call(const Object& callee, const Arguments& arguments) {
     } else if (callee.kind != Kind::own_class) {
         summary_.is_complete = false;
     }
-    for (const Objects& objects : arguments.positional) let_go(objects);
-    for (const auto& keyword : arguments.keywords) let_go(keyword.second);
-    if (result.empty()) result = {callee.is_download() ? Object{Kind::download} : arguments.blurred()};
+    const Object blur = arguments.blurred();
+    for (const Objects& objects : arguments.positional) let_go(objects, blur);
+    for (const auto& keyword : arguments.keywords) let_go(keyword.second, blur);
+    if (result.empty()) result = {callee.is_download() ? Object{Kind::download} : blur};
     return result;
 }
 
-/// Code that we do not follow has the objects now: it may write to a file, or call a function.
-void Library::let_go(const Objects& objects) {
+/// Code that we do not follow has the objects now: it may call a function, or write what was passed `alongside` to a
+/// file.
+void Library::let_go(const Objects& objects, const Object& alongside) {
     for (const Object& object : objects) {
-        if (object.kind == Kind::file) write_to(object, unknown());
+        if (object.kind == Kind::file) write_to(object, {alongside});
         if (object.kind == Kind::method && object.receiver == Kind::path) summary_.is_complete = false;
         if (object.kind != Kind::symbol) continue;
         const std::string_view name = object.text->encoded();
@@ -307,7 +307,7 @@ Objects Library::reflect(const Api& api, const Arguments& arguments) {
         case Behaviour::set_attribute:
             check_names(arguments.at(1));
             for (const Object& name : arguments.at(1)) {
-                if (name.kind == Kind::text) set_attribute(name.text->encoded(), arguments.at(2));
+                if (name.is_word()) set_attribute(name.text->encoded(), arguments.at(2));
             }
             break;
         case Behaviour::name_attribute:

@@ -84,7 +84,7 @@ private:
     Objects call_api(const Api& api, const Arguments& arguments);
     Objects call_indirectly(const Api& api, const Arguments& arguments);
     Objects reflect(const Api& api, const Arguments& arguments);
-    void let_go(const Objects& objects);
+    void let_go(const Objects& objects, const Object& alongside);
 
     // containers.cpp
     Objects item(const Object& object, const Object& key);

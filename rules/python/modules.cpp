@@ -104,7 +104,9 @@ std::optional<std::string_view> module_behind(std::string_view dotted, std::stri
     static const auto modules = set_of(unlisted_standard_modules);
     if (attribute.starts_with('_')) attribute.remove_prefix(1);
     if (attribute == "bltns") attribute = "builtins";  // As enum imports it.
-    if (!modules.contains(attribute) || (dotted == "sys" && attribute == "platform")) return std::nullopt;
+    // `socket.socket` and `sys.platform` only share their names with modules.
+    if (attribute == dotted || (dotted == "sys" && attribute == "platform")) return std::nullopt;
+    if (!modules.contains(attribute)) return std::nullopt;
     if (!is_safe_to_import(dotted) && !is_listed_module(dotted)) return std::nullopt;
     return attribute;
 }

@@ -22,11 +22,6 @@ bool is_callable(const Object& object) {
 
 }  // namespace
 
-bool Object::is_download() const {
-    if (kind == Kind::download || receiver == Kind::download) return true;
-    return text != nullptr && text->has(Value::Mark::download);
-}
-
 Value Object::str() const {
     if (is_string() || kind == Kind::number) return *text;
     return Value{is_download() ? Value::Mark::download : Value::Mark::anything};
@@ -83,6 +78,11 @@ const Value* Heap::intern(Value text) {
     const auto [entry, is_new] = texts_.insert(std::move(text));
     if (is_new) spend(2 * sizeof(Value));
     return &*entry;
+}
+
+Object Heap::make(Kind kind, Value text) {
+    const bool is_downloaded = text.has(Value::Mark::download);
+    return {.kind = kind, .text = intern(std::move(text)), .has_downloaded_text = is_downloaded};
 }
 
 Object Heap::list(std::vector<Container::Item> items, RegionId region) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "rules/value.hpp"
@@ -14,6 +15,8 @@ namespace stockade::rules::python {
 struct Container;
 struct File;
 struct Function;
+
+constexpr std::size_t max_word_size = 200;
 
 /// A Python object, as far as it is known before the run. Whatever it points to outlives it.
 struct Object {
@@ -45,12 +48,19 @@ struct Object {
     Container* container = nullptr;
     File* file = nullptr;
     Function* function = nullptr;
+    bool has_downloaded_text = false;
 
     bool operator==(const Object&) const = default;
 
     [[nodiscard]] bool is_string() const { return kind == Kind::text || kind == Kind::path; }
     [[nodiscard]] bool is_symbol(std::string_view name) const { return kind == Kind::symbol && *text == name; }
-    [[nodiscard]] bool is_download() const;
+    [[nodiscard]] bool is_download() const {
+        return kind == Kind::download || receiver == Kind::download || has_downloaded_text;
+    }
+    /// Whether it is a string without gaps, and short enough to be a name, a mode or a key.
+    [[nodiscard]] bool is_word() const {
+        return kind == Kind::text && text->encoded().size() <= max_word_size && text->is_known();
+    }
 
     /// What str() makes of it.
     [[nodiscard]] Value str() const;
@@ -111,7 +121,7 @@ public:
 
     /// Equal texts share an address, so objects compare quickly.
     const Value* intern(Value text);
-    Object make(Object::Kind kind, Value text) { return {.kind = kind, .text = intern(std::move(text))}; }
+    Object make(Object::Kind kind, Value text);
     Object text(Value text) { return make(Object::Kind::text, std::move(text)); }
     Object some_number() { return make(Object::Kind::number, Value{Value::Mark::number}); }
 
