@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <ctime>
 #include <exception>
 
 #include "base/error.hpp"
@@ -67,6 +68,11 @@ void launch(Channel& channel) {
     const pid_t init =
         ::clone(start, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &channel);
     ::waitpid(base::checked(init, "start", "the sandbox's first process"), nullptr, 0);
+
+    // The last process to leave the namespaces spends a millisecond taking them apart, often on the processor that
+    // the caller needs in order to finish. Let the caller go first.
+    const timespec head_start{.tv_nsec = 3'000'000};
+    ::nanosleep(&head_start, nullptr);
 }
 
 }  // namespace
