@@ -12,6 +12,7 @@ namespace {
 using Kind = Object::Kind;
 using Mark = Value::Mark;
 constexpr std::size_t npos = std::string::npos;
+constexpr std::size_t max_list_pairs = 8;
 
 std::size_t size_of(const Object& object) {
     return object.text != nullptr ? object.text->encoded().size() : 0;
@@ -109,8 +110,15 @@ Objects Library::formatted(const Objects& objects) {
 
 Objects Library::binary(char operation, const Objects& left, const Objects& right) {
     Objects results;
-    for (const Object& one : left) {
-        for (const Object& other : right) {
+    Objects ones = as_data(left);
+    Objects others = as_data(right);
+    if (ones.size() * others.size() > max_list_pairs) {
+        heap_.pool_lists(ones);
+        heap_.pool_lists(others);
+    }
+    for (const Object& one : ones) {
+        if (results.size() > max_possibilities) break;  // One of them is unknown already.
+        for (const Object& other : others) {
             heap_.spend(sizeof(Object) + results.size());
             merge(results, binary(operation, one, other));
         }

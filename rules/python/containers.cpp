@@ -42,8 +42,9 @@ bool is_ascii(std::string_view text) {
 
 Objects Library::subscript(const Objects& objects, const Objects& keys) {
     Objects found;
+    const Objects indices = as_data(keys);
     for (const Object& object : objects) {
-        for (const Object& key : keys) merge(found, item(object, key));
+        for (const Object& key : indices) merge(found, item(object, key));
     }
     return found.empty() ? unknown() : found;
 }

@@ -11,6 +11,8 @@ using Kind = Object::Kind;
 
 /// With the parser's limit on depth, this bounds the stack.
 constexpr std::size_t max_depth_to_inline = 100;
+/// Calls of calls multiply, so past this much work a function is walked only once, for unknown arguments.
+constexpr std::size_t max_work_to_inline = 8 << 20;
 
 }  // namespace
 
@@ -68,12 +70,10 @@ void Interpreter::escape(const Objects& objects) {
 }
 
 Objects Interpreter::call_function(Function& function, const Arguments& arguments) {
-    const std::size_t size = function.definition->size;
-    if (function.is_running || depth_ > max_depth_to_inline || size > nodes_left_to_inline_) {
+    if (function.is_running || depth_ > max_depth_to_inline || heap_.spent() > max_work_to_inline) {
         escape({{.kind = Kind::function, .function = &function}});
         return {arguments.blurred()};
     }
-    nodes_left_to_inline_ -= size;
     return run_function(function, arguments);
 }
 

@@ -75,6 +75,8 @@ private:
     void execute_import(const Node& statement);
     void execute_import_from(const Node& statement);
     Value module_name(const Node& node);
+
+    // bindings.cpp
     void bind(const Node& target, const Objects& objects);
     void bind_name(const Node& name, const Objects& objects);
     void unpack(const Node& targets, const Objects& objects);
@@ -116,7 +118,6 @@ private:
     std::deque<Function> functions_;
     std::unordered_set<std::string_view> shared_names_;  ///< Declared global or nonlocal somewhere.
     std::size_t depth_ = 0;                              ///< Of our own recursion.
-    std::size_t nodes_left_to_inline_ = 0;
 };
 
 }  // namespace stockade::rules::python

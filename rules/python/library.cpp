@@ -11,6 +11,7 @@ namespace {
 
 using Kind = Object::Kind;
 
+constexpr std::size_t max_stored_values = 4;
 constexpr std::size_t max_actions = 500'000;
 
 /// A session may have imported these in earlier code.
@@ -118,11 +119,12 @@ Objects Library::attribute_of(const Object& object, std::string_view name) {
     if (name == "name" && (object.kind == Kind::file || object.kind == Kind::text)) return {heap_.text(*object.text)};
 
     const auto stored = stored_attributes_.find(name);
-    Objects found = stored == stored_attributes_.end() ? Objects{} : stored->second;
+    const bool is_stored = stored != stored_attributes_.end();
+    Objects found = is_stored ? stored->second : Objects{};
     if (object.kind == Kind::symbol) {
         if (!is_safe_to_import(object.text->encoded())) found.clear();
         merge(found, attribute_of_symbol(object, name));
-    } else if (found.empty() && (name == "_os" || name == "_sys")) {
+    } else if (!is_stored && (name == "_os" || name == "_sys")) {
         record(Action::Kind::introspection, Value{name});
         found = {symbol(name.substr(1))};
     } else {
@@ -163,7 +165,12 @@ Objects Library::attribute_of_symbol(const Object& object, std::string_view name
 
 void Library::set_attribute(std::string_view name, const Objects& values) {
     if (name == "__match_args__") check_names(heap_.elements(values));
-    merge(stored_attributes_[name], values);
+    // Reading the attribute gives an unknown object besides these, so leaving some out is safe.
+    Objects& stored = stored_attributes_[name];
+    for (const Object& value : values) {
+        const bool is_telling = value.text != nullptr || value.container != nullptr || value.is_download();
+        if (is_telling && (stored.size() < max_stored_values || value.kind == Kind::symbol)) merge(stored, value);
+    }
 }
 
 void Library::check_names(const Objects& names) {

@@ -50,6 +50,15 @@ Object blurred(const Objects& objects) {
     return {is_download ? Kind::download : Kind::unknown};
 }
 
+Objects as_data(const Objects& objects) {
+    Objects data;
+    for (const Object& object : objects) {
+        const bool is_data = object.kind != Kind::method && (object.text != nullptr || object.container != nullptr);
+        merge(data, is_data ? object : blurred({object}));
+    }
+    return data;
+}
+
 void Container::add(Item item) {
     if (items.size() < max_items) return items.push_back(std::move(item));
     merge(items.back().value, item.value);
@@ -110,6 +119,14 @@ Objects Heap::elements(const Objects& iterables) {
         }
     }
     return found.empty() ? unknown() : found;
+}
+
+void Heap::pool_lists(Objects& objects) {
+    const auto is_no_list = [](const Object& object) { return object.kind != Kind::list; };
+    const auto lists = std::stable_partition(objects.begin(), objects.end(), is_no_list);
+    if (objects.end() - lists < 2) return;
+    *lists = list_of(elements({lists, objects.end()}));
+    objects.erase(lists + 1, objects.end());
 }
 
 std::vector<Container::Item> Heap::spread(const Objects& iterables) {

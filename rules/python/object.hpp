@@ -83,6 +83,9 @@ inline Objects unknown() {
 /// An unknown object that remembers whether these came from the network.
 Object blurred(const Objects& objects);
 
+/// The objects as operands, where all that have no text or items are alike.
+Objects as_data(const Objects& objects);
+
 /// Names a stretch of code that runs from start to end or not at all; see Scopes.
 using RegionId = std::size_t;
 
@@ -115,6 +118,7 @@ class Heap {
 public:
     /// Counts work, in rough bytes. Throws parser::Failure when there has been too much.
     void spend(std::size_t amount);
+    [[nodiscard]] std::size_t spent() const { return spent_; }
 
     /// Whether there is room left to compute a text of this size. When there is not, the text is just unknown.
     bool can_compute(std::size_t size);
@@ -132,6 +136,9 @@ public:
 
     /// What iterating over the objects gives.
     Objects elements(const Objects& iterables);
+
+    /// Replaces the lists among the objects with one that has all their elements, in no order.
+    void pool_lists(Objects& objects);
 
     /// The items that `*iterables` adds to a list.
     std::vector<Container::Item> spread(const Objects& iterables);
