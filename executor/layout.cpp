@@ -257,6 +257,21 @@ private:
 
 }  // namespace
 
+bool is_carved_out(const Layout& layout, std::string_view path) {
+    bool in_writable_tree = false;
+    bool narrowed = false;
+    for (const Step& step : layout.steps) {
+        if (!base::is_within(path, step.path)) continue;
+        if (step.kind == Do::bind_write) {
+            in_writable_tree = in_writable_tree || step.argument == step.path;
+            narrowed = step.argument != step.path;
+        } else if (step.kind == Do::bind_read || step.kind == Do::cover_file || step.kind == Do::mount_tmpfs) {
+            narrowed = true;
+        }
+    }
+    return in_writable_tree && narrowed;
+}
+
 Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe) {
     Router router{probe};
     std::vector<RoutedRule> routed;

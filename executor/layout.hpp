@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "executor/route.hpp"
@@ -38,6 +39,9 @@ struct Layout {
     std::vector<Step> steps;            ///< In order. The first one mounts "/".
     std::vector<std::string> writable;  ///< The trees outside which nothing is written.
 };
+
+/// Whether the host's `path` lies in a writable tree, in a part that only a mount keeps read-only or denied.
+bool is_carved_out(const Layout& layout, std::string_view path);
 
 /// Decides the fewest mounts that enforce `rules`, and changes nothing. Throws if `cwd` is missing or denied.
 Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe);

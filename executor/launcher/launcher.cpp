@@ -34,6 +34,7 @@ namespace {
     std::vector<int> kept = inherited;
     kept.push_back(channel.fd());
     close_all_but(kept);
+    for (const int fd : inherited) isolate_if_carved_out(fd, plan.layout);
 
     // Outside the caller's session, neither its terminal nor its process group can be addressed.
     base::checked(::setsid(), "start", "a session");

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/file.hpp"
 #include "base/path.hpp"
 
 namespace stockade::executor {
@@ -152,6 +153,21 @@ private:
 };
 
 }  // namespace
+
+void isolate_if_carved_out(int fd, const Layout& layout) {
+    const auto link_to = [](int number) { return "/proc/self/fd/" + std::to_string(number); };
+    struct stat status {};
+    if (::fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink == 0) return;
+    const int flags = ::fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
+    const std::optional<std::string> path = base::read_link(link_to(fd));
+    if (flags == O_RDWR || !path || !is_carved_out(layout, *path)) return;
+
+    const Fd mount = copy_host_tree(*path, inert);
+    // Appending keeps stdout and stderr from overwriting each other when they are the same file.
+    const Fd reopened = base::open_file(link_to(mount.get()), flags == O_WRONLY ? O_WRONLY | O_APPEND : flags);
+    if (flags == O_RDONLY) checked(::lseek(reopened.get(), ::lseek(fd, 0, SEEK_CUR), SEEK_SET), "seek in", *path);
+    checked(::dup2(reopened.get(), fd), "pass on", *path);
+}
 
 void enter_root(std::span<const Step> steps) {
     const mode_t callers_umask = ::umask(0);

@@ -6,6 +6,11 @@
 
 namespace stockade::executor {
 
+/// /dev/fd leads to the host's mounts, where Landlock gives a file the rights of the writable tree around it. So if
+/// `fd` is open on a file that is carved out of one, this opens it again, on a mount that has nothing around it.
+/// Its offset is then no longer shared with the caller. Comes before `enter_root`.
+void isolate_if_carved_out(int fd, const Layout& layout);
+
 /// Builds the root that `steps` describe, makes it this mount namespace's root and detaches the host's.
 /// No symlink is followed on either side, since other commands may be changing the writable trees meanwhile.
 void enter_root(std::span<const Step> steps);

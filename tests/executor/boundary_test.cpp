@@ -154,6 +154,19 @@ TEST_CASE("only the named descriptors get in, with the access that they had") {
     CHECK(base::file_type(scene.workspace + "/ran") == base::FileType::missing);
 }
 
+TEST_CASE("a descriptor on a protected file gains nothing from the workspace around it") {
+    const Scene scene;
+    const base::Fd input = base::open_file(scene.workspace + "/.git/config", O_RDONLY);
+    const base::Fd output = base::open_file(scene.workspace + "/vault/key", O_WRONLY | O_APPEND);
+    Command command =
+        scene.shell(fmt::format("cat /dev/fd/{0} - <&{0}; echo x > /dev/fd/{0}; cat /dev/fd/{1}; echo ! >> /dev/fd/{1}",
+                                input.get(), output.get()));
+    command.descriptors = {input.get(), output.get()};
+    CHECK(scene.run(command).out == "originaloriginal");
+    CHECK(base::read_file(scene.workspace + "/.git/config", 100) == "original");
+    CHECK(base::read_file(scene.workspace + "/vault/key", 100) == "secret!\n");
+}
+
 TEST_CASE("ordinary work is not in the way") {
     const auto [script, expected] = GENERATE(table<std::string, std::string>({
         {"mkdir a b; echo x > a/f; ln a/f b/g; mv a b; cat b/a/f", "x\n"},
