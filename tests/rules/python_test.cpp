@@ -18,7 +18,7 @@ std::string describe(const Value& value) {
             continue;
         }
         const Value mark = value.slice(at++, 2);
-        text += mark.has_glob() ? mark.filled("") : marks[static_cast<int>(value.encoded()[at])];
+        text += mark.has_glob() ? mark.filled("") : marks[static_cast<unsigned char>(value.encoded()[at])];
     }
     return text;
 }
