@@ -32,9 +32,9 @@ bool is_include(std::string_view key) {
     return key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"));
 }
 
-class Reader {
+class SettingsReader {
 public:
-    Reader(const base::Host& host, const std::string& workspace, const std::string& copies_folder)
+    SettingsReader(const base::Host& host, const std::string& workspace, const std::string& copies_folder)
         : host_{host}, workspace_{workspace}, copies_folder_{copies_folder} {}
 
     /// Returns the part of a file of the user's that the sandbox may see.
@@ -107,7 +107,7 @@ private:
 
 Settings read_settings(const base::Host& host, const std::string& workspace,
                        const std::optional<Repository>& repository, const std::string& copies_folder) {
-    Reader reader{host, workspace, copies_folder};
+    SettingsReader reader{host, workspace, copies_folder};
     const std::string xdg = join_path(host.xdg_directory("CONFIG", ".config"), "git");
     std::string shown;
     if (const std::string_view chosen = host.variable("GIT_CONFIG_GLOBAL").value_or(""); chosen.starts_with('/')) {
