@@ -26,6 +26,9 @@ struct Setting {
 
 using Entries = std::vector<Setting<std::string>>;
 
+/// The limit on output that is kept in memory, where the policy sets none.
+constexpr std::uint64_t default_captured_output = 1 << 20;
+
 /// All layers merged into one. Default-constructed, it is the built-in "default" policy.
 struct Policy {
     struct Filesystem {

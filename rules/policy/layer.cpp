@@ -1,0 +1,188 @@
+#include "rules/policy/layer.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "parser/bash/parse.hpp"
+#include "parser/python/parse.hpp"
+#include "rules/policy/entries.hpp"
+#include "rules/policy/load.hpp"
+#include "rules/policy/read_rule.hpp"
+
+namespace stockade::rules {
+namespace {
+
+/// Calls `convert`, and adds the value's place to its error.
+template <typename Convert>
+auto converted(const TomlValue& value, std::string_view text, Convert convert) {
+    try {
+        return Setting<decltype(convert(text))>{convert(text), value.origin()};
+    } catch (const base::Error& error) {
+        value.fail(fmt::format("`{}`: {}", value.name(), error.what()));
+    }
+}
+
+Entries read_entries(const TomlValue& table, std::string_view key, std::string (*convert)(std::string_view)) {
+    Entries entries;
+    for (const TomlValue& item : table.items_at(key)) entries.push_back(converted(item, item.text(), convert));
+    return entries;
+}
+
+Entries read_choices(const TomlValue& table, std::string_view key, std::span<const std::string_view> choices) {
+    Entries entries;
+    for (const TomlValue& item : table.items_at(key)) entries.push_back({item.choice(choices), item.origin()});
+    return entries;
+}
+
+Setting<Verdict> read_verdict(const TomlValue& value) {
+    return {verdict_named(value.choice({"allow", "ask", "deny"})).value_or(Verdict::deny), value.origin()};
+}
+
+void refuse_unenforced(const TomlValue& table, std::initializer_list<std::string_view> keys) {
+    for (const std::string_view key : keys) {
+        if (const TomlValue* value = table.find(key)) {
+            value->fail(fmt::format("this version of stockade cannot enforce `{}`; remove it", value->name()));
+        }
+    }
+}
+
+void read_sandbox(const TomlValue& table, Layer& layer) {
+    table.allow_keys({"require"});
+    const TomlValue* require = table.find("require");
+    if (require == nullptr) return;
+    std::vector<std::string> names;
+    for (const TomlValue& item : require->items()) {
+        names.push_back(item.choice({"filesystem", "network", "privilege", "protected-paths", "process", "resources"}));
+    }
+    layer.required_guarantees = {std::move(names), require->origin()};
+}
+
+std::string absolute_path(std::string_view path, const Context& context) {
+    return base::join_path(context.workspace.empty() ? context.cwd : context.workspace,
+                           base::expand_home(path, context.host.home));
+}
+
+/// Whether the way to `path` leaves the workspace by a symbolic link, which confined code could have made.
+bool follows_link_out(std::string_view path, const std::string& workspace) {
+    std::string reached = "/";
+    for (const std::string_view name : base::split(path, "/")) {
+        const std::string next = base::normal_path(base::join_path(reached, name));
+        reached = base::real_path(next);
+        if (base::is_within(next, workspace) && !base::is_within(reached, workspace)) return true;
+    }
+    return false;
+}
+
+Entries read_grants(const TomlValue& table, std::string_view key, const Context& context, Layer& layer) {
+    Entries grants;
+    for (const Setting<std::string>& entry : read_entries(table, key, path_entry)) {
+        const std::string path = absolute_path(entry.value, context);
+        if (follows_link_out(path, context.workspace)) {
+            layer.notices.push_back(base::printable(fmt::format(
+                "{}: \"{}\" is not granted, because it is a link out of the workspace; name its target instead",
+                entry.origin, entry.value)));
+        } else {
+            grants.push_back({base::real_path(path), entry.origin});
+        }
+    }
+    return grants;
+}
+
+void read_filesystem(const TomlValue& table, const Context& context, Layer& layer) {
+    table.allow_keys({"read", "write", "deny"});
+    layer.filesystem.read = read_grants(table, "read", context, layer);
+    layer.filesystem.write = read_grants(table, "write", context, layer);
+    layer.filesystem.deny = read_entries(table, "deny", path_entry);
+    for (auto& entry : layer.filesystem.deny) entry.value = base::real_path(absolute_path(entry.value, context));
+}
+
+void read_network(const TomlValue& table, Layer& layer) {
+    refuse_unenforced(table, {"resolve", "credential"});
+    table.allow_keys({"allow"});
+    layer.hosts = read_entries(table, "allow", host_entry);
+}
+
+void read_env(const TomlValue& table, Layer& layer) {
+    table.allow_keys({"pass", "set"});
+    layer.env_pass = read_entries(table, "pass", variable_entry);
+    const TomlValue* set = table.find("set");
+    if (set == nullptr) return;
+    for (const TomlValue& entry : set->entries()) {
+        layer.env_set[converted(entry, entry.key(), variable_entry).value] = {entry.text(), entry.origin()};
+    }
+}
+
+void read_limits(const TomlValue& table, Layer& layer) {
+    refuse_unenforced(table, {"memory", "processes"});
+    table.allow_keys({"timeout", "output"});
+    if (const TomlValue* value = table.find("timeout")) {
+        layer.timeout = converted(*value, value->text(), base::parse_duration);
+    }
+    if (const TomlValue* value = table.find("output"))
+        layer.output = converted(*value, value->text(), base::parse_size);
+}
+
+void read_commands(const TomlValue& table, Layer& layer) {
+    table.allow_keys({"allow", "ask", "deny", "unlisted"});
+    layer.allow = read_entries(table, "allow", command_entry);
+    layer.ask = read_entries(table, "ask", command_entry);
+    layer.deny = read_entries(table, "deny", command_entry);
+    if (const TomlValue* value = table.find("unlisted")) layer.unlisted = read_verdict(*value);
+}
+
+void read_python(const TomlValue& table, Layer& layer) {
+    table.allow_keys({"imports", "deny_syntax"});
+    layer.python.imports = read_entries(table, "imports", module_entry);
+    layer.python.deny_syntax = read_choices(table, "deny_syntax", parser::python::syntax_names());
+}
+
+void read_shell(const TomlValue& table, Layer& layer) {
+    table.allow_keys({"deny_syntax"});
+    layer.shell.deny_syntax = read_choices(table, "deny_syntax", parser::bash::syntax_names());
+}
+
+void read_verdicts(const TomlValue& table, Layer& layer) {
+    for (const TomlValue& entry : table.entries()) {
+        if (entry.type() == TomlValue::Type::table) {
+            entry.fail(R"(put a rule's id in quotes, as in "fs.delete-recursive" = "deny")");
+        }
+        layer.verdicts[entry.key()] = read_verdict(entry);
+    }
+}
+
+void read_rules(const TomlValue& document, Layer& layer) {
+    std::set<std::string> ids;
+    for (const TomlValue& table : document.items_at("rule")) {
+        Rule rule = read_rule(table);
+        if (!ids.insert(rule.id).second) table.fail(fmt::format("this file already has a rule \"{}\"", rule.id));
+        layer.rules.push_back({std::move(rule), table.origin()});
+    }
+}
+
+}  // namespace
+
+Layer read_layer(const TomlValue& document, const Context& context) {
+    document.allow_keys({"version", "extends", "mode", "sandbox", "filesystem", "network", "env", "limits", "commands",
+                         "python", "shell", "verdicts", "rule"});
+    Layer layer;
+    if (document.text_at("extends") == "strict") layer.strict_origin = document.require("extends").origin();
+    if (const TomlValue* mode = document.find("mode")) layer.mode = converted(*mode, mode->text(), mode_named);
+    if (const TomlValue* table = document.find("sandbox")) read_sandbox(*table, layer);
+    if (const TomlValue* table = document.find("filesystem")) read_filesystem(*table, context, layer);
+    if (const TomlValue* table = document.find("network")) read_network(*table, layer);
+    if (const TomlValue* table = document.find("env")) read_env(*table, layer);
+    if (const TomlValue* table = document.find("limits")) read_limits(*table, layer);
+    if (const TomlValue* table = document.find("commands")) read_commands(*table, layer);
+    if (const TomlValue* table = document.find("python")) read_python(*table, layer);
+    if (const TomlValue* table = document.find("shell")) read_shell(*table, layer);
+    if (const TomlValue* table = document.find("verdicts")) read_verdicts(*table, layer);
+    read_rules(document, layer);
+    return layer;
+}
+
+}  // namespace stockade::rules

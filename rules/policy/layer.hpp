@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rules/context.hpp"
+#include "rules/policy/policy.hpp"
+#include "rules/policy/toml_reader.hpp"
+
+namespace stockade::rules {
+
+/// What one file, or the flags, says: checked, but not yet weighed against the other layers.
+struct Layer {
+    std::optional<std::string> strict_origin;  ///< Where it asks for the built-in "strict" policy.
+    std::optional<Setting<Mode>> mode;
+    std::optional<Setting<std::vector<std::string>>> required_guarantees;
+    Policy::Filesystem filesystem;
+    Entries hosts;
+    Entries env_pass;
+    std::map<std::string, Setting<std::string>> env_set;
+    std::optional<Setting<std::chrono::milliseconds>> timeout;
+    std::optional<Setting<std::uint64_t>> output;
+    Entries allow, ask, deny;
+    std::optional<Setting<Verdict>> unlisted;
+    Policy::Python python;
+    Policy::Shell shell;
+    Policy::Verdicts verdicts;
+    std::vector<Setting<Rule>> rules;
+    std::vector<std::string> notices;
+};
+
+/// Throws base::Error, naming the file and the line, for anything that is wrong or that we could not enforce.
+Layer read_layer(const TomlValue& document, const Context& context);
+
+}  // namespace stockade::rules

@@ -1,0 +1,120 @@
+#include "rules/policy/load.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "rules/policy/entries.hpp"
+#include "rules/policy/files.hpp"
+#include "rules/policy/merge.hpp"
+#include "rules/policy/trust.hpp"
+
+namespace stockade::rules {
+namespace {
+
+/// In the order of Mode.
+constexpr auto mode_names = std::to_array<std::string_view>({"read-only", "workspace-write", "danger-full-access"});
+
+template <typename Convert>
+Setting<std::string> flag_entry(std::string_view text, const std::string& flag, Convert convert) {
+    try {
+        return {convert(text), flag};
+    } catch (const base::Error& error) {
+        throw base::Error{fmt::format("{}: {}", flag, error.what())};
+    }
+}
+
+template <typename Convert>
+Entries flag_entries(const std::vector<std::string>& texts, std::string_view flag, Convert convert) {
+    Entries entries;
+    entries.reserve(texts.size());
+    for (const std::string& text : texts) entries.push_back(flag_entry(text, std::string{flag}, convert));
+    return entries;
+}
+
+Layer flag_layer(const PolicyFlags& flags, const base::Host& host) {
+    Layer layer;
+    if (flags.policy == "strict") layer.strict_origin = "--policy";
+    if (flags.mode) layer.mode = {*flags.mode, "--mode"};
+    if (flags.timeout) layer.timeout = {*flags.timeout, "--timeout"};
+    if (flags.max_output) layer.output = {*flags.max_output, "--max-output"};
+
+    const auto resolve = [&host](std::string_view path) { return resolve_argument(path_entry(path), host); };
+    layer.filesystem.read = flag_entries(flags.allow_read, "--allow-read", resolve);
+    layer.filesystem.write = flag_entries(flags.allow_write, "--allow-write", resolve);
+    layer.hosts = flag_entries(flags.allow_host, "--allow-host", host_entry);
+    layer.python.imports = flag_entries(flags.allow_import, "--allow-import", module_entry);
+
+    for (const std::string& text : flags.env) {
+        const std::size_t equals = text.find('=');
+        Setting<std::string> name = flag_entry(text.substr(0, equals), "--env", variable_entry);
+        if (equals == std::string::npos) {
+            layer.env_set.erase(name.value);
+            layer.env_pass.push_back(std::move(name));
+        } else {
+            layer.env_set[name.value] = {text.substr(equals + 1), name.origin};
+        }
+    }
+    return layer;
+}
+
+bool holds_file(const PolicyChain& chain, const PolicyFile& file) {
+    return std::any_of(chain.begin(), chain.end(),
+                       [&file](const PolicyFile& other) { return other.real_path == file.real_path; });
+}
+
+std::vector<std::string> real_paths(std::initializer_list<const PolicyChain*> chains) {
+    std::vector<std::string> paths;
+    for (const PolicyChain* chain : chains) {
+        for (const PolicyFile& file : *chain) {
+            const bool is_new = std::find(paths.begin(), paths.end(), file.real_path) == paths.end();
+            if (is_new && !file.real_path.empty()) paths.push_back(file.real_path);
+        }
+    }
+    return paths;
+}
+
+}  // namespace
+
+Policy load_policy(const PolicyFlags& flags, const Context& context) {
+    const base::Host& host = context.host;
+    const PolicyChain user = find_policy_chain(base::join_path(host.config_directory(), "policy.toml"), host);
+    const PolicyChain workspace =
+        context.workspace.empty() ? PolicyChain{} : find_policy_chain(workspace_policy_path(context), host);
+    const PolicyChain named =
+        flags.policy && !is_builtin_policy(*flags.policy) ? read_policy_chain(*flags.policy, host) : PolicyChain{};
+
+    Merger merger{context};
+    for (const PolicyFile& file : user) merger.add_trusted(read_layer(file.document, context));
+    const bool is_workspace_trusted = is_trusted(workspace, context);
+    for (const PolicyFile& file : workspace) {
+        if (is_workspace_trusted) {
+            merger.add_trusted(read_layer(file.document, context));
+        } else if (!holds_file(user, file) && !holds_file(named, file)) {
+            merger.add_untrusted(read_layer(file.document, context));
+        }
+    }
+    for (const PolicyFile& file : named) merger.add_trusted(read_layer(file.document, context));
+    merger.add_trusted(flag_layer(flags, host));
+
+    Policy policy = std::move(merger).finish();
+    policy.files = real_paths({&user, &workspace, &named});
+    return policy;
+}
+
+std::string_view name_of(Mode mode) {
+    return mode_names[static_cast<std::size_t>(mode)];
+}
+
+Mode mode_named(std::string_view name) {
+    const auto* found = std::find(mode_names.begin(), mode_names.end(), name);
+    if (found != mode_names.end()) return static_cast<Mode>(found - mode_names.begin());
+    throw base::Error{fmt::format("there is no mode \"{}\"; the modes are {}, {} and {}", base::printable(name),
+                                  mode_names[0], mode_names[1], mode_names[2])};
+}
+
+}  // namespace stockade::rules

@@ -1,0 +1,195 @@
+#include "rules/policy/merge.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "rules/policy/strict.hpp"
+
+namespace stockade::rules {
+namespace {
+
+template <typename Item>
+void append(std::vector<Item>& list, std::vector<Item> more) {
+    list.insert(list.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+template <typename List, typename Item>
+bool holds(const List& list, const Item& item) {
+    return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+auto has_id(const std::string& id) {
+    return [&id](const Setting<Rule>& rule) { return rule.value.id == id; };
+}
+
+/// Keeps the first origin of each value.
+void remove_repeats(Entries& entries) {
+    std::set<std::string> seen;
+    std::erase_if(entries, [&seen](const Setting<std::string>& entry) { return !seen.insert(entry.value).second; });
+}
+
+/// Returns whether `limit` is within `current`, and so was taken.
+template <typename T>
+bool lower(std::optional<T>& current, T limit) {
+    if (current && limit > *current) return false;
+    current = limit;
+    return true;
+}
+
+}  // namespace
+
+void Merger::add_restrictions(Layer& layer) {
+    append(policy_.filesystem.deny, std::move(layer.filesystem.deny));
+    append(policy_.commands.ask, std::move(layer.ask));
+    append(policy_.commands.deny, std::move(layer.deny));
+    append(policy_.python.deny_syntax, std::move(layer.python.deny_syntax));
+    append(policy_.shell.deny_syntax, std::move(layer.shell.deny_syntax));
+    append(policy_.notices, std::move(layer.notices));
+    if (layer.strict_origin && policy_.commands.unlisted.value == Verdict::allow) {
+        policy_.commands.unlisted = {Verdict::ask, *layer.strict_origin};
+    }
+}
+
+void Merger::add_trusted(Layer layer) {
+    add_restrictions(layer);
+    if (layer.strict_origin) {
+        append(policy_.commands.allow, strict_commands());
+        trusted_unlisted_ = std::max(trusted_unlisted_, Verdict::ask);
+    }
+    if (layer.unlisted) {
+        policy_.commands.unlisted = *layer.unlisted;
+        trusted_unlisted_ = layer.unlisted->value;
+    }
+    if (layer.mode) policy_.mode = *layer.mode;
+    if (layer.required_guarantees) policy_.required_guarantees = layer.required_guarantees->value;
+    if (layer.timeout) policy_.limits.timeout = layer.timeout->value;
+    if (layer.output) policy_.limits.output = layer.output->value;
+
+    append(policy_.filesystem.read, std::move(layer.filesystem.read));
+    append(policy_.filesystem.write, std::move(layer.filesystem.write));
+    append(policy_.network.allow, std::move(layer.hosts));
+    append(policy_.commands.allow, std::move(layer.allow));
+    append(policy_.python.imports, std::move(layer.python.imports));
+
+    for (const auto& name : layer.env_pass) policy_.env.set.erase(name.value);
+    append(policy_.env.pass, std::move(layer.env_pass));
+    for (const auto& [name, value] : layer.env_set) policy_.env.set[name] = value.value;
+
+    for (const auto& [id, verdict] : layer.verdicts) {
+        policy_.verdicts[id] = verdict;
+        policy_.least_verdicts.erase(id);
+    }
+    for (const Setting<Rule>& rule : layer.rules) std::erase_if(policy_.rules, has_id(rule.value.id));
+    append(policy_.rules, std::move(layer.rules));
+}
+
+void Merger::add_untrusted(Layer layer) {
+    add_restrictions(layer);
+    skip_grants(layer);
+    tighten_settings(layer);
+    tighten_commands(layer);
+    tighten_rules(layer);
+}
+
+void Merger::skip(const std::string& origin, std::string_view what) {
+    std::string notice = base::printable(fmt::format(
+        "{}: {} is not applied: a workspace's policy can only tighten until you run `stockade policy trust`", origin,
+        what));
+    if (policy_.notices.empty() || policy_.notices.back() != notice) policy_.notices.push_back(std::move(notice));
+}
+
+void Merger::skip_grants(const Layer& layer) {
+    const auto skip_all = [this](const Entries& entries, std::string_view key) {
+        if (!entries.empty()) skip(entries.front().origin, key);
+    };
+    skip_all(layer.filesystem.read, "`filesystem.read`");
+    skip_all(layer.filesystem.write, "`filesystem.write`");
+    skip_all(layer.hosts, "`network.allow`");
+    skip_all(layer.env_pass, "`env.pass`");
+    skip_all(layer.python.imports, "`python.imports`");
+    // A variable such as BASH_ENV or LD_PRELOAD runs code that screening never sees.
+    if (!layer.env_set.empty()) skip(layer.env_set.begin()->second.origin, "`env.set`");
+}
+
+void Merger::tighten_settings(const Layer& layer) {
+    if (layer.mode && layer.mode->value > policy_.mode.value) skip(layer.mode->origin, "this wider `mode`");
+    if (layer.mode && layer.mode->value < policy_.mode.value) policy_.mode = *layer.mode;
+
+    if (layer.timeout && !lower(policy_.limits.timeout, layer.timeout->value)) {
+        skip(layer.timeout->origin, "this longer `limits.timeout`");
+    }
+    const bool exceeds_default =
+        layer.output && !policy_.limits.output && layer.output->value > default_captured_output;
+    if (exceeds_default || (layer.output && !lower(policy_.limits.output, layer.output->value))) {
+        skip(layer.output->origin, "this larger `limits.output`");
+    }
+
+    if (!layer.required_guarantees) return;
+    const auto& [names, origin] = *layer.required_guarantees;
+    for (const std::string& name : policy_.required_guarantees) {
+        if (!holds(names, name)) skip(origin, "what `sandbox.require` leaves out");
+    }
+    for (const std::string& name : names) {
+        if (!holds(policy_.required_guarantees, name)) policy_.required_guarantees.push_back(name);
+    }
+}
+
+void Merger::tighten_commands(Layer& layer) {
+    if (layer.strict_origin) untrusted_strict_ = layer.strict_origin;
+    append(untrusted_allow_, std::move(layer.allow));
+    if (!layer.unlisted) return;
+    if (layer.unlisted->value < trusted_unlisted_) {
+        skip(layer.unlisted->origin, "this looser `commands.unlisted`");
+    } else {
+        policy_.commands.unlisted = *layer.unlisted;
+    }
+}
+
+void Merger::tighten_rules(Layer& layer) {
+    for (const auto& [id, verdict] : layer.verdicts) {
+        if (verdict.value == Verdict::allow) {
+            skip(verdict.origin, fmt::format("allowing \"{}\"", id));
+        } else if (Setting<Verdict>& least = policy_.least_verdicts[id]; verdict.value > least.value) {
+            least = verdict;
+        }
+    }
+    for (Setting<Rule>& rule : layer.rules) {
+        const std::string& id = rule.value.id;
+        if (std::any_of(policy_.rules.begin(), policy_.rules.end(), has_id(id))) {
+            skip(rule.origin, fmt::format("replacing the rule \"{}\"", id));
+        } else {
+            policy_.rules.push_back(std::move(rule));
+        }
+    }
+}
+
+/// An untrusted list may only say what its own allowlist lets through. Without the sandbox, a listed program could
+/// also lose the prompt that it gets for being opaque.
+void Merger::settle_untrusted_allowlist() {
+    const bool is_only_allowlist = trusted_unlisted_ == Verdict::allow;
+    if (untrusted_strict_ && is_only_allowlist) append(policy_.commands.allow, strict_commands());
+    if (untrusted_strict_ && !is_only_allowlist) skip(*untrusted_strict_, "the list of commands of \"strict\"");
+    if (untrusted_allow_.empty()) return;
+    if (is_only_allowlist && context_.sandboxed) {
+        append(policy_.commands.allow, std::move(untrusted_allow_));
+    } else {
+        skip(untrusted_allow_.front().origin, "`commands.allow`");
+    }
+}
+
+Policy Merger::finish() && {
+    settle_untrusted_allowlist();
+    for (Entries* entries :
+         {&policy_.filesystem.read, &policy_.filesystem.write, &policy_.filesystem.deny, &policy_.network.allow,
+          &policy_.env.pass, &policy_.commands.allow, &policy_.commands.ask, &policy_.commands.deny,
+          &policy_.python.imports, &policy_.python.deny_syntax, &policy_.shell.deny_syntax}) {
+        remove_repeats(*entries);
+    }
+    return std::move(policy_);
+}
+
+}  // namespace stockade::rules
