@@ -64,14 +64,12 @@ std::size_t Reader::find_close(std::size_t from, char open, char close) const {
     bool has_escapes = true;
     for (std::size_t offset = from; offset < text_.size(); ++offset) {
         const char c = text_[offset];
-        if (c == '\\' && has_escapes) {
+        if ((c == '\\' && has_escapes) || (quote == '\0' && c == '$' && at(offset + 1) == '$')) {
             ++offset;
         } else if (quote != '\0') {
             if (c != quote) continue;
             quote = '\0';
             has_escapes = true;
-        } else if (c == '$' && at(offset + 1) == '$') {
-            ++offset;
         } else if (c == '$' && at(offset + 1) == '\'') {
             quote = text_[++offset];
         } else if (is_any(c, "'\"`")) {
