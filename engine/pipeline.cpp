@@ -96,7 +96,7 @@ gate::Ending ending_of(const RunResult& result, const std::optional<std::string>
 }  // namespace
 
 rules::Report check(const Code& code, const Setup& setup) {
-    return rules::screen(code.text, code.language, setup.policy, setup.context);
+    return rules::screen(code.text, code.language, setup.policy, setup.context, code.is_file ? code.name : "");
 }
 
 std::string_view RunResult::status() const {

@@ -16,6 +16,8 @@ constexpr std::string_view name_of(Language language) {
 
 /// Works out what the code would do and judges it. Reads files, and runs nothing.
 /// Throws base::Error for input that is not code, or is past a stated limit of size or depth.
-Report screen(std::string_view code, Language language, const Policy& policy, const Context& context);
+/// `file` is the path that the code takes for its own, if it was read from one.
+Report screen(std::string_view code, Language language, const Policy& policy, const Context& context,
+              std::string_view file = {});
 
 }  // namespace stockade::rules

@@ -61,7 +61,8 @@ std::string Value::filled(std::string_view filler) const {
             case Mark::star: text += '*'; break;
             case Mark::question: text += '?'; break;
             case Mark::bracket: text += '['; break;
-            case Mark::matched: break;
+            case Mark::matched:
+            case Mark::several: break;
             default: text += filler;
         }
         done = std::min(at + 2, encoded_.size());

@@ -21,6 +21,7 @@ public:
         number,        ///< Digits.
         subpath,       ///< One or more components below the directory before it, as find prints them.
         matched,       ///< No text: the glob before it stands for one of its matches.
+        several,       ///< No text: the gap before it was not quoted, so this word may be none or many.
         star = 14,     ///< The active `*`, `?` and `[` of a glob.
         question,
         bracket,

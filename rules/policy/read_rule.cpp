@@ -33,7 +33,7 @@ bool is_id_char(char c) {
            c == '_';
 }
 
-std::vector<std::string> read_command(const TomlValue& value) {
+std::vector<std::string> read_words(const TomlValue& value) {
     std::vector<std::string> words;
     if (value.type() == TomlValue::Type::array) {
         words = value.texts();
@@ -55,9 +55,12 @@ std::vector<std::string> read_flags(const TomlValue& table, std::string_view key
     return table.texts_at(key);
 }
 
+}  // namespace
+
 Matcher read_matcher(const TomlValue& table) {
+    const TomlValue* command = table.find("command");
     return {
-        .command = read_command(table.require("command")),
+        .command = command != nullptr ? read_words(*command) : std::vector<std::string>{},
         .any_flag = read_flags(table, "any_flag"),
         .all_flags = read_flags(table, "all_flags"),
         .no_flag = read_flags(table, "no_flag"),
@@ -67,8 +70,6 @@ Matcher read_matcher(const TomlValue& table) {
         .no_statement = table.texts_at("no_statement"),
     };
 }
-
-}  // namespace
 
 Rule read_rule(const TomlValue& table) {
     table.allow_keys(rule_keys);
@@ -87,9 +88,11 @@ Rule read_rule(const TomlValue& table) {
     rule.match = table.texts_at("match");
     rule.not_match = table.texts_at("not_match");
     rule.matchers.push_back(read_matcher(table));
+    if (rule.matchers.back().command.empty()) table.fail("a rule needs `command`");
     for (const TomlValue& other : table.items_at("also")) {
         other.allow_keys(std::span{rule_keys}.first(matcher_key_count));
         rule.matchers.push_back(read_matcher(other));
+        if (rule.matchers.back().command.empty()) other.fail("each table under `also` needs `command`");
     }
     return rule;
 }

@@ -5,6 +5,9 @@
 
 namespace stockade::rules {
 
+/// Reads the matching keys of a table, none of which has to be there.
+Matcher read_matcher(const TomlValue& table);
+
 /// Reads one `[[rule]]` table of a pack or a policy. Throws base::Error, naming the file and the line.
 Rule read_rule(const TomlValue& table);
 

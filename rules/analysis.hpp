@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+
+#include "parser/bash/parse.hpp"
+#include "rules/judge/command_judge.hpp"
+#include "rules/judge/fence.hpp"
+#include "rules/shell/world.hpp"
+
+namespace stockade::rules {
+
+/// What the shells, programs and interpreters of one screening have in common: the files, and the judges.
+class Analysis {
+public:
+    Analysis(const Policy& chosen_policy, const Context& place)
+        : policy{chosen_policy},
+          context{place},
+          ledger{policy, context},
+          files{context},
+          fence{policy, context, files, ledger},
+          commands{policy, ledger} {}
+
+    /// Marks code that may or may not run, for as long as it lives.
+    class Branch {
+    public:
+        explicit Branch(Analysis& analysis, bool is_optional = true)
+            : analysis_{analysis}, was_sure_{std::exchange(analysis.is_sure_, analysis.is_sure_ && !is_optional)} {}
+        Branch(const Branch&) = delete;
+        Branch& operator=(const Branch&) = delete;
+        ~Branch() { analysis_.is_sure_ = was_sure_; }
+
+    private:
+        Analysis& analysis_;
+        bool was_sure_;
+    };
+
+    /// Judges a read, and returns the content if it is known.
+    Value read(const Value& path, const Directory& cwd);
+    void write(const Value& path, const Directory& cwd, const Value& text, bool appends = false);
+    void make_directory(const Value& path, const Directory& cwd);
+    /// Judges `cp`, `mv` or `ln -s` from one path to another, which is the new name itself.
+    void transfer(Role role, const Value& from, const Value& to, const Directory& cwd);
+    /// The directory that `chdir` would enter.
+    [[nodiscard]] Directory enter(const Value& path, const Directory& cwd) const;
+
+    void judge_syntax(std::string_view language, std::string_view name, const Entries& denied);
+    /// Raises what running code from this source calls for. Returns false if none of the code is known.
+    bool judge_code_source(const Value& code, std::string_view runner);
+
+    const Policy& policy;
+    const Context& context;
+    Ledger ledger;
+    Files files;
+    Fence fence;
+    CommandJudge commands;
+    // Functions outlive the code that defines them.
+    std::deque<parser::bash::Script> scripts;
+    std::deque<shell::Definition> definitions;
+    int command_depth = 0;  ///< Of all shells together, since they share our stack.
+
+private:
+    bool is_sure_ = true;
+};
+
+/// A program about to be started.
+struct Process {
+    std::vector<Value> argv;
+    Directory cwd;
+    shell::Input input;
+    shell::Variables variables;  ///< Only the exported ones reach it.
+    shell::Functions functions;  ///< Likewise.
+
+    /// The same surroundings, for another program.
+    [[nodiscard]] Process with(std::vector<Value> other_argv) const {
+        return {std::move(other_argv), cwd, input, variables, functions};
+    }
+};
+
+}  // namespace stockade::rules

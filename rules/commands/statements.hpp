@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stockade::rules {
+
+/// Splits the text given to a database client at semicolons. Each statement is in lower case with single spaces, and
+/// without comments and the content of its single-quoted strings.
+std::vector<std::string> split_statements(std::string_view text);
+
+}  // namespace stockade::rules

@@ -1,0 +1,248 @@
+#include "rules/judge/files.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "rules/pattern.hpp"
+
+namespace stockade::rules {
+namespace {
+
+using Mark = Value::Mark;
+
+constexpr int max_links = 40;
+constexpr std::size_t max_path_size = 4096;
+constexpr std::size_t max_versions = 8;
+constexpr std::size_t max_move_targets = 256;
+constexpr std::size_t max_glob_entries = 512;
+
+void drop_last_component(std::string& path) {
+    const std::size_t slash = path.rfind('/');
+    path.resize(slash == std::string::npos ? 0 : slash);
+}
+
+/// Applies `..` to a path with gaps or wildcards. Returns false if it climbs out of one that has no fixed depth.
+bool climb(std::string& rest) {
+    const Value last = Value::from_encoded(std::string{base::file_name(rest)});
+    if (last.has_open_gap() || last.has(Mark::subpath)) return false;
+    drop_last_component(rest);
+    return true;
+}
+
+}  // namespace
+
+Value Location::whole() const {
+    if (base.empty()) return rest;
+    return Value::from_encoded(base::join_path(base, rest.encoded()));
+}
+
+std::string Files::on_disk(const std::string& path) const {
+    const bool is_private = !context_.private_tmp.empty() && base::is_within(path, "/tmp") &&
+                            !base::is_within(path, context_.workspace) && !base::is_within(context_.workspace, path);
+    return is_private ? context_.private_tmp + path.substr(4) : path;
+}
+
+const Files::Entry* Files::find(const std::string& key) const {
+    const auto found = entries_.find(key);
+    return found == entries_.end() ? nullptr : &found->second;
+}
+
+std::optional<Value> Files::link_at(const std::string& path, const Value& cwd) const {
+    if (const Entry* made = find(path); made != nullptr && made->link) return made->link;
+    // The links in /proc and /dev would describe this process, not the code's.
+    if (base::is_within(path, "/proc")) {
+        if (base::file_name(path) == "root") return Value{"/"};
+        return base::file_name(path) == "cwd" ? std::optional{cwd} : std::nullopt;
+    }
+    if (base::is_within(path, "/dev") || base::is_within(context_.workspace, path)) return std::nullopt;
+    const std::optional<std::string> target = base::read_link(on_disk(path));
+    return target ? std::optional{Value{*target}} : std::nullopt;
+}
+
+Location Files::locate(const Value& path, const Value& cwd, bool follow_last) const {
+    const auto starts_unknown = [](const Value& value) { return value.slice(0, 2).has_open_gap(); };
+    const bool is_rooted = path.encoded().starts_with('/') || starts_unknown(path);
+    std::string pending = is_rooted ? path.encoded() : cwd.encoded() + '/' + path.encoded();
+    if (pending.size() > 2 * max_path_size) return {.rest = path.blurred()};
+
+    std::string known;
+    std::string rest;
+    int links_left = max_links;
+    for (std::size_t at = 0; at < pending.size();) {
+        if (at == 0 && pending[0] != '/') return {.rest = Value::from_encoded(pending)};
+        const std::size_t end = std::min(pending.find('/', at), pending.size());
+        const std::string_view name = std::string_view{pending}.substr(at, end - at);
+        at = end + 1;
+        if (name.empty() || name == ".") continue;
+        if (name == "..") {
+            if (rest.empty()) {
+                drop_last_component(known);
+            } else if (!climb(rest)) {
+                return {.rest = Value::unknown() + Value::from_encoded(pending.substr(end))};
+            }
+        } else if (!rest.empty() || name.find('\0') != std::string_view::npos) {
+            rest.append(rest.empty() ? "" : "/").append(name);
+        } else {
+            known.append("/").append(name);
+            if (links_left == 0 || (end == pending.size() && !follow_last)) continue;
+            if (const std::optional<Value> target = link_at(known, cwd)) {
+                --links_left;
+                drop_last_component(known);
+                const bool is_relative = !target->encoded().starts_with('/') && !starts_unknown(*target);
+                pending = (is_relative ? known + '/' : "") + target->encoded() + pending.substr(end);
+                known.clear();
+                at = 0;
+            }
+        }
+    }
+    return {known.empty() ? "/" : known, Value::from_encoded(rest)};
+}
+
+std::vector<Value> Files::links_matching(const Location& location) const {
+    std::vector<Value> links;
+    std::vector<std::string> directories{location.base};
+    std::size_t entries_left = max_glob_entries;
+    const std::string& rest = location.rest.encoded();
+    for (std::size_t at = 0; at < rest.size() && !location.base.empty();) {
+        const std::size_t end = std::min(rest.find('/', at), rest.size());
+        const Value glob = location.rest.slice(at, end - at);
+        if (glob.has_open_gap() || glob.has(Mark::subpath)) break;
+        for (const std::string& directory : std::exchange(directories, {})) {
+            if (base::is_within(directory, "/proc") || base::is_within(directory, "/dev")) continue;
+            for (const std::string& name : base::list_directory(on_disk(directory))) {
+                if (entries_left == 0 || !could_be(glob, name, true)) continue;
+                --entries_left;
+                std::string path = base::join_path(directory, name);
+                const base::FileType type = type_of(path);
+                if (type == base::FileType::symlink) links.push_back(Value{path} + location.rest.slice(end));
+                if (type == base::FileType::directory) directories.push_back(std::move(path));
+            }
+        }
+        at = end + 1;
+    }
+    return links;
+}
+
+base::FileType Files::type_of(const std::string& path) const {
+    const Entry* made = find(path);
+    const bool holds_user = base::is_within(context_.workspace, path) || base::is_within(context_.host.home, path);
+    if (holds_user || path == "/tmp" || (made != nullptr && made->is_directory)) return base::FileType::directory;
+    const base::FileType stored = base::file_type(on_disk(path));
+    return made != nullptr && stored == base::FileType::missing ? base::FileType::regular : stored;
+}
+
+std::vector<Files::Version> Files::contents(const Location& location, std::size_t limit) const {
+    std::vector<Version> versions;
+    std::string stored_at = location.is_exact() ? location.base : "";
+    if (const Entry* made = find(location.whole().encoded())) {
+        for (const Value& text : made->versions) versions.push_back({text});
+        stored_at = made->stored_at;
+    }
+    if (location.rest.has_glob() && !location.rest.has_open_gap()) {
+        std::size_t left = max_glob_entries;
+        for (auto each = entries_.lower_bound(location.base); each != entries_.end() && left > 0; ++each, --left) {
+            if (!each->first.starts_with(location.base)) break;
+            if (!could_be(location.whole(), each->first)) continue;
+            for (const Value& text : each->second.versions) versions.push_back({text});
+        }
+    }
+    if (stored_at.empty() || base::is_within(stored_at, "/proc") || base::is_within(stored_at, "/dev")) return versions;
+    if (std::optional<std::string> text = base::peek_file(on_disk(stored_at), limit)) {
+        const bool is_binary = text->find('\0') != std::string::npos;
+        versions.push_back({is_binary ? Value::unknown() : Value::from_encoded(std::move(*text)), true});
+    }
+    return versions;
+}
+
+std::string Files::origin_of(const std::string& path) const {
+    const Entry* made = find(path);
+    return made != nullptr && !made->stored_at.empty() ? made->stored_at : path;
+}
+
+bool Files::is_new(const Location& location) const {
+    for (std::string path = location.whole().encoded(); !path.empty(); drop_last_component(path)) {
+        if (const Entry* made = find(path); made != nullptr && made->is_new) return true;
+    }
+    return false;
+}
+
+bool Files::holds_moved_files(const Location& location) const {
+    const std::string path = location.rest.has_glob() ? location.base : location.whole().encoded();
+    return std::any_of(move_targets_.begin(), move_targets_.end(), [&path](const std::string& target) {
+        return base::is_within(target, path) || base::is_within(path, target);
+    });
+}
+
+Files::Entry& Files::entry(const Location& location) {
+    const auto [found, is_first] = entries_.try_emplace(location.whole().encoded());
+    if (is_first && location.is_exact()) {
+        found->second.is_new = base::file_type(on_disk(location.base)) == base::FileType::missing;
+        if (!found->second.is_new) found->second.stored_at = location.base;
+    }
+    return found->second;
+}
+
+void Files::write(const Location& location, const Value& text, bool surely) {
+    Entry& file = entry(location);
+    if (surely && location.is_exact()) {
+        file.versions.clear();
+        file.stored_at.clear();
+    }
+    if (file.versions.size() >= max_versions) {
+        file.versions.front() = (file.versions.front().blurred() + text.blurred()).blurred();
+    } else if (std::find(file.versions.begin(), file.versions.end(), text) == file.versions.end()) {
+        file.versions.push_back(text);
+    }
+}
+
+void Files::append(const Location& location, const Value& text, bool surely) {
+    Entry& file = entry(location);
+    if (file.versions.empty()) file.versions.emplace_back();
+    // A line that is only maybe there is judged as if it were. Half a line could hide the one after it.
+    const bool is_whole_lines = text.empty() || text.encoded().ends_with('\n');
+    for (Value& version : file.versions) version += surely || is_whole_lines ? text : text.blurred();
+}
+
+void Files::make_directory(const Location& location) {
+    entry(location).is_directory = true;
+    // `mkdir -p` makes the parents too, but if the workspace is not on this disk, we cannot tell which.
+    if (base::file_type(context_.workspace) == base::FileType::missing) return;
+    for (std::string path = location.base; location.is_exact() && path != "/";) {
+        path = base::parent_path(path);
+        if (type_of(path) != base::FileType::missing) break;
+        entry({path}).is_directory = true;
+    }
+}
+
+void Files::copy(const Location& from, const Location& to) {
+    const Entry* made = find(from.whole().encoded());
+    const Entry source = made != nullptr ? *made : Entry{.stored_at = from.is_exact() ? from.base : ""};
+    for (const Value& text : source.versions) write(to, text, false);
+    Entry& target = entry(to);
+    target.is_directory = target.is_directory || is_directory(from);
+    if (!source.stored_at.empty()) target.stored_at = source.stored_at;
+}
+
+void Files::move(const Location& from, const Location& to) {
+    copy(from, to);
+    if (const Entry* made = find(from.whole().encoded()); made != nullptr && made->link) link(to, Value{*made->link});
+    if (is_new(from) && !holds_moved_files(from)) return;
+    if (move_targets_.size() >= max_move_targets) move_targets_ = {"/"};
+    move_targets_.push_back(to.rest.has_glob() ? to.base : to.whole().encoded());
+}
+
+void Files::link(const Location& location, const Value& target) {
+    entry(location).link = target;
+}
+
+Value Files::open_pipe(const Value& text) {
+    Value path = Value{fmt::format("/dev/fd/{}", 63 + pipes_++)} + Value{Mark::matched};
+    entries_[path.encoded()].versions = {text};
+    return path;
+}
+
+}  // namespace stockade::rules

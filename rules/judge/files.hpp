@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "rules/context.hpp"
+#include "rules/value.hpp"
+
+namespace stockade::rules {
+
+/// Where a path leads, as far as that is known.
+struct Location {
+    std::string base;  ///< The real path of its known part; empty if not even its start is known.
+    Value rest;        ///< The components from the first wildcard or gap on.
+
+    [[nodiscard]] bool is_exact() const { return !base.empty() && rest.empty(); }
+    [[nodiscard]] Value whole() const;
+};
+
+/// The files as the code will find them: the disk, under what the code itself has done so far.
+class Files {
+public:
+    /// One possible content of a file.
+    struct Version {
+        Value text;
+        bool is_stored = false;  ///< It was on disk already.
+    };
+
+    explicit Files(const Context& context) : context_{context} {}
+
+    /// Resolves `..` and symlinks. A final symlink is followed only if `follow_last`.
+    [[nodiscard]] Location locate(const Value& path, const Value& cwd, bool follow_last = true) const;
+
+    /// The symlinks on disk that a glob matches, each as a path that goes on as the glob does.
+    [[nodiscard]] std::vector<Value> links_matching(const Location& location) const;
+
+    [[nodiscard]] base::FileType type_of(const std::string& path) const;
+    [[nodiscard]] bool is_directory(const Location& location) const {
+        return location.is_exact() && type_of(location.base) == base::FileType::directory;
+    }
+    /// Empty if there is no such file. Only the first `limit` bytes are read from disk.
+    [[nodiscard]] std::vector<Version> contents(const Location& location, std::size_t limit) const;
+    /// The file that this one was copied from, or the path itself.
+    [[nodiscard]] std::string origin_of(const std::string& path) const;
+
+    /// Whether the code itself made this, or a directory above it.
+    [[nodiscard]] bool is_new(const Location& location) const;
+    /// Whether files that were there before have been moved to or below this path.
+    [[nodiscard]] bool holds_moved_files(const Location& location) const;
+
+    /// `surely`: on every path through the code, so that the old content is gone.
+    void write(const Location& location, const Value& text, bool surely);
+    void append(const Location& location, const Value& text, bool surely);
+    void make_directory(const Location& location);
+    /// For a name that is made to be new, as by mktemp.
+    void make_temporary(const Location& location) { entry(location).is_new = true; }
+    void copy(const Location& from, const Location& to);
+    void move(const Location& from, const Location& to);
+    void link(const Location& location, const Value& target);
+
+    /// Stores the output of a process substitution, and returns the path that stands for it.
+    Value open_pipe(const Value& text);
+
+private:
+    struct Entry {
+        std::vector<Value> versions;
+        std::string stored_at;  ///< The file on disk whose content it may still have.
+        std::optional<Value> link;
+        bool is_directory = false;
+        bool is_new = false;
+    };
+
+    [[nodiscard]] std::string on_disk(const std::string& path) const;
+    [[nodiscard]] const Entry* find(const std::string& key) const;
+    [[nodiscard]] std::optional<Value> link_at(const std::string& path, const Value& cwd) const;
+    Entry& entry(const Location& location);
+
+    const Context& context_;
+    std::map<std::string, Entry, std::less<>> entries_;
+    std::vector<std::string> move_targets_;
+    int pipes_ = 0;
+};
+
+}  // namespace stockade::rules

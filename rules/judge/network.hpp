@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rules/judge/ledger.hpp"
+
+namespace stockade::rules {
+
+struct Endpoint {
+    std::optional<std::string> host;  ///< In lower case; empty if it is not known.
+    int port = 0;                     ///< 0 if it is not known.
+    bool port_is_written = false;
+};
+
+/// Reads a URL, or `[user@]host[:port]`, or scp's `[user@]host:path`.
+Endpoint endpoint_of(const Value& address);
+
+/// Records the connection, and raises a finding unless it is to loopback or to a host that the policy grants.
+/// `who` names the program, for a host that is not known.
+void judge_connection(const Endpoint& endpoint, std::string_view who, const Policy& policy, Ledger& ledger);
+
+}  // namespace stockade::rules

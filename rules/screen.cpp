@@ -1,0 +1,75 @@
+#include "rules/screen.hpp"
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "parser/input.hpp"
+#include "rules/programs/python.hpp"
+#include "rules/programs/scripts.hpp"
+#include "rules/shell/evaluator.hpp"
+
+namespace stockade::rules {
+namespace {
+
+/// The environment as far as it is the same wherever the code runs. The rest is unknown.
+Process initial_process(const Context& context) {
+    Process process{.cwd = {Value{context.cwd}}};
+    const std::string& home = context.host.home;
+    process.variables.export_value("HOME", Value{home});
+    process.variables.export_value(
+        "TMPDIR", Value{context.sandboxed ? "/tmp" : context.host.variable("TMPDIR").value_or("/tmp")});
+    if (home == "/root" || base::parent_path(home) == "/home")
+        process.variables.export_value("USER", Value{base::file_name(home)});
+    return process;
+}
+
+void reject(Analysis& analysis, const parser::Failure& failure, std::string_view rule) {
+    if (failure.kind == parser::Failure::Kind::bad_input) throw base::Error{failure.reason};
+    analysis.ledger.locate(failure.span);
+    analysis.ledger.raise({rule, failure.reason});
+}
+
+void screen_bash(Analysis& analysis, std::string_view code, std::string_view file) {
+    auto parsed = parser::bash::parse(code);
+    if (const auto* failure = std::get_if<parser::Failure>(&parsed))
+        return reject(analysis, *failure, "shell.unparsed");
+
+    shell::World world = new_shell_world(initial_process(analysis.context), Value{file.empty() ? "bash" : file},
+                                         {shell::Variable::any_words()});
+    world.output.reset();
+    if (!file.empty()) world.variables.put("BASH_SOURCE", {{Value{file}}});
+    shell::Evaluator shell{analysis, false};
+    shell.run_to_exit(std::move(world), [&](shell::World start) {
+        return shell.run_parsed(std::move(std::get<parser::bash::Program>(parsed)), std::move(start));
+    });
+}
+
+void screen_python(Analysis& analysis, std::string_view code, std::string_view file) {
+    // A Value cannot hold the NUL bytes that make input bad.
+    if (const auto failure = parser::check_input(code, parser::max_python_size))
+        return reject(analysis, *failure, "python.unparsed");
+    python::Surroundings surroundings{.home = Value{analysis.context.host.home}};
+    if (!file.empty()) surroundings.file = Value{file};
+    const auto result = python::summarize(Value{code}, surroundings);
+    if (const auto* failure = std::get_if<parser::Failure>(&result))
+        return reject(analysis, *failure, "python.unparsed");
+    judge_interpreter_limits(analysis, std::get<python::Summary>(result));
+    judge_python(analysis, initial_process(analysis.context), std::get<python::Summary>(result));
+}
+
+}  // namespace
+
+Report screen(std::string_view code, Language language, const Policy& policy, const Context& context,
+              std::string_view file) {
+    Analysis analysis{policy, context};
+    analysis.ledger.grant_work(code.size());
+    try {
+        language == Language::bash ? screen_bash(analysis, code, file) : screen_python(analysis, code, file);
+    } catch (const TooComplex&) {
+        analysis.ledger.mute(false);
+        analysis.ledger.raise({language == Language::bash ? "shell.unparsed" : "python.unparsed",
+                               "the code nests or repeats more than screening can follow"});
+    }
+    return std::move(analysis.ledger).finish();
+}
+
+}  // namespace stockade::rules

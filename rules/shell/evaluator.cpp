@@ -1,0 +1,306 @@
+#include "rules/shell/evaluator.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "rules/programs/scripts.hpp"
+#include "rules/shell/fields.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Flow = World::Flow;
+using Condition = bash::Pipeline::Condition;
+using Source = Ledger::Step::Kind;
+
+// The parser's limit holds for each piece of code; this one holds for all that run inside each other.
+constexpr int max_command_depth = 2 * bash::max_depth;
+
+World revived(World world) {
+    world.flow = Flow::running;
+    world.loops_to_leave = 0;
+    return world;
+}
+
+/// What a process prints, whichever way it ends. A `cd` that should not fail is taken not to.
+Value output_of(const Worlds& ends) {
+    const bool all_unlikely =
+        std::all_of(ends.begin(), ends.end(), [](const World& end) { return end.cwd.is_unlikely; });
+    std::optional<Value> output;
+    for (const World& end : ends) {
+        if (!end.output || (end.cwd.is_unlikely && !all_unlikely)) continue;
+        output =
+            !output || *output == *end.output ? *end.output : (output->blurred() + end.output->blurred()).blurred();
+    }
+    return output.value_or(Value::unknown());
+}
+
+}  // namespace
+
+Worlds with_status(const Worlds& worlds, Status status) {
+    Worlds fitting;
+    for (const World& world : worlds) {
+        if (has_stopped(world) || (world.status != status && world.status != Status::unknown)) continue;
+        fitting.push_back(world);
+        fitting.back().status = status;
+    }
+    return fitting;
+}
+
+Worlds Evaluator::run(const bash::Script& script, Worlds worlds) {
+    Worlds stopped = extract(worlds, has_stopped);
+    Worlds unreached;
+    for (const bash::Statement& statement : script) {
+        if (!worlds.empty()) {
+            worlds = run_statement(statement, std::move(worlds));
+            gather(stopped, extract(worlds, has_stopped));
+            continue;
+        }
+        const Analysis::Branch branch{analysis_};
+        unreached = run_statement(statement, only(revived(unreached.empty() ? stopped.back() : unreached.front())));
+    }
+    gather(worlds, std::move(stopped));
+    return worlds;
+}
+
+Worlds Evaluator::run_condition(const bash::Script& script, Worlds worlds) {
+    const Level condition{condition_depth_};
+    return run(script, std::move(worlds));
+}
+
+Worlds Evaluator::run_branch(const bash::Script& script, Worlds worlds, const World& otherwise) {
+    const Analysis::Branch branch{analysis_};
+    if (!worlds.empty()) return run(script, std::move(worlds));
+    run(script, only(revived(otherwise)));
+    return {};
+}
+
+Worlds Evaluator::run_statement(const bash::Statement& statement, Worlds worlds) {
+    if (!statement.in_background) return run_chain(statement, std::move(worlds));
+    const Level job{pipeline_depth_};
+    const Analysis::Branch branch{analysis_};
+    for (World& world : worlds) {
+        const Value output =
+            run_to_exit(world, [&](World inner) { return run_chain(statement, only(std::move(inner))); });
+        if (!output.empty()) world.print(output.blurred());
+        world.status = Status::success;
+    }
+    return worlds;
+}
+
+Worlds Evaluator::run_chain(const bash::Statement& statement, Worlds worlds) {
+    for (const bash::Pipeline& pipeline : statement.pipelines) {
+        const bool is_tested = &pipeline != &statement.pipelines.back() || pipeline.negated;
+        const Level condition{condition_depth_, is_tested};
+        if (pipeline.condition == Condition::always) {
+            worlds = run_pipeline(pipeline, std::move(worlds));
+            continue;
+        }
+        const bool on_success = pipeline.condition == Condition::on_success;
+        Worlds taking = with_status(worlds, on_success ? Status::success : Status::failure);
+        Worlds passing = with_status(worlds, on_success ? Status::failure : Status::success);
+        const Analysis::Branch branch{analysis_};
+        if (taking.empty()) {
+            run_pipeline(pipeline, only(revived(worlds.front())));
+            continue;
+        }
+        Worlds next = run_pipeline(pipeline, std::move(taking));
+        gather(next, std::move(passing));
+        gather(next, extract(worlds, has_stopped));
+        worlds = std::move(next);
+    }
+    return worlds;
+}
+
+Worlds Evaluator::run_pipeline(const bash::Pipeline& pipeline, Worlds worlds) {
+    if (pipeline.commands.empty()) return worlds;
+    const Analysis::Branch branch{analysis_, worlds.size() > 1};
+    const bool is_simple =
+        pipeline.commands.size() == 1 && std::holds_alternative<bash::SimpleCommand>(pipeline.commands[0].node);
+    Worlds results;
+    for (World& world : worlds) {
+        Worlds ends = pipeline.commands.size() == 1 ? run_command(pipeline.commands[0], std::move(world))
+                                                    : run_stages(pipeline, std::move(world));
+        for (World& end : ends) {
+            if (has_stopped(end) || end.status == Status::unknown) continue;
+            if (pipeline.negated) end.status = end.status == Status::success ? Status::failure : Status::success;
+            if (end.status == Status::failure && is_simple && condition_depth_ == 0 &&
+                end.variables.has_option("errexit")) {
+                end.flow = Flow::exited;
+            }
+        }
+        gather(results, std::move(ends));
+    }
+    return results;
+}
+
+Worlds Evaluator::run_stages(const bash::Pipeline& pipeline, World world) {
+    const Level processes{pipeline_depth_};
+    Worlds results;
+    World stage = world;
+    stage.output = Value{};
+    for (const bash::Command& command : pipeline.commands) {
+        const bool is_last = &command == &pipeline.commands.back();
+        if (is_last) stage.output = world.output ? std::optional{Value{}} : std::nullopt;
+        if (is_last && world.variables.may_have_option("lastpipe")) {
+            results = run_command(command, stage);
+            for (World& result : results) {
+                result.input = world.input;
+                if (world.output) result.output = Value::unknown();
+            }
+        }
+        Value output = run_to_exit(stage, [&](World inner) { return run_command(command, std::move(inner)); });
+        if (is_last) world.print(output);
+        stage.input = std::make_shared<const Value>(std::move(output));
+    }
+    world.status = Status::unknown;
+    gather(results, only(std::move(world)));
+    return results;
+}
+
+Worlds Evaluator::run_command(const bash::Command& command, World world) {
+    const Level depth{analysis_.command_depth};
+    if (analysis_.command_depth > max_command_depth) throw TooComplex{};
+    analysis_.ledger.spend(2);
+    analysis_.ledger.locate(command.span);
+    return std::visit(
+        [&]<typename Node>(const Node& node) {
+            if constexpr (std::is_same_v<Node, bash::SimpleCommand>) {
+                return run_simple(command, std::move(world));
+            } else {
+                return run_redirected(command.redirections, std::move(world), [&](World inner) {
+                    analysis_.ledger.locate(command.span);
+                    return run_node(node, std::move(inner));
+                });
+            }
+        },
+        command.node);
+}
+
+Source Evaluator::current_source() const {
+    const Ledger& ledger = analysis_.ledger;
+    return ledger.in_stored_code()   ? Source::stored_code
+           : ledger.in_nested_code() ? Source::nested_code
+                                     : Source::same_source;
+}
+
+void Evaluator::add_trap(const Value& code) {
+    const auto is_same = [&code](const Trap& trap) { return trap.code == code; };
+    analysis_.ledger.spend(frame_.traps.size());
+    if (std::any_of(frame_.traps.begin(), frame_.traps.end(), is_same)) return;
+    frame_.traps.push_back({code, analysis_.ledger.span(), current_source()});
+}
+
+void Evaluator::finish_frame(Worlds& ends) {
+    Ledger& ledger = analysis_.ledger;
+    const Analysis::Branch branch{analysis_};
+    // Traps and functions may add more of either as they run.
+    for (std::size_t i = 0; i < frame_.traps.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        const Trap trap = frame_.traps[i];
+        if (!ledger.in_nested_code()) ledger.locate(trap.span);
+        const Ledger::Step step{ledger, "trap", trap.source};
+        for (World& end : ends) {
+            const Worlds after = run_code(trap.code, revived(end), "trap");
+            if (end.output && output_of(after) != *end.output) end.print(Value::unknown());
+        }
+    }
+    for (std::size_t i = 0; i < frame_.definitions.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        Definition& definition = *frame_.definitions[i];
+        // A library on disk holds many functions that this code never reaches.
+        const bool is_idle =
+            definition.source == Source::stored_code && definition.syntax->name != "command_not_found_handle";
+        if (definition.was_called || is_idle) continue;
+        if (!ledger.in_nested_code()) ledger.locate(definition.span);
+        run_function(definition, {Variable::any_words()}, revived(ends.front()));
+    }
+}
+
+Value Evaluator::run_to_exit(World world, const Body& body) {
+    if (world.output) world.output = Value{};
+    const Span span = analysis_.ledger.span();
+    Frame outer = std::exchange(frame_, {});
+    Worlds ends = body(std::move(world));
+    finish_frame(ends);
+    frame_ = std::move(outer);
+    if (!analysis_.ledger.in_nested_code()) analysis_.ledger.locate(span);
+    return output_of(ends);
+}
+
+Value Evaluator::substitute(const bash::Script& script, const World& world) {
+    World inner = world;
+    inner.output = Value{};
+    inner.variables.set_option("errexit", false);
+    return run_to_exit(std::move(inner), [&](World start) { return run(script, only(std::move(start))); });
+}
+
+Worlds Evaluator::run_parsed(bash::Program program, World world) {
+    for (const auto& [name, span] : program.syntax) {
+        analysis_.ledger.locate(span);
+        analysis_.judge_syntax("shell", name, analysis_.policy.shell.deny_syntax);
+    }
+    if (is_posix_ && program.bashism) {
+        analysis_.ledger.locate(*program.bashism);
+        analysis_.ledger.raise({"shell.unparsed", "sh may read this bash syntax in another way"});
+    }
+    return run(analysis_.scripts.emplace_back(std::move(program.script)), only(std::move(world)));
+}
+
+Worlds Evaluator::run_text(const Value& code, World world, const std::string& runner) {
+    Ledger& ledger = analysis_.ledger;
+    if (analysis_.judge_code_source(code, runner)) {
+        if (code.has_open_gap()) {
+            ledger.raise_doubt({"command.unknown-code",
+                                fmt::format("part of the code that {} runs is not known before the run", runner)});
+        } else if (code.has(Value::Mark::subpath) || code.has_glob()) {
+            ledger.record_opaque(fmt::format("{} runs file names as code", runner));
+        }
+        const std::string text = disguise_marks(code);
+        ledger.grant_work(text.size());
+        ledger.spend(16 + text.size() / 2);
+        auto parsed = bash::parse(text);
+        if (auto* program = std::get_if<bash::Program>(&parsed))
+            return run_parsed(std::move(*program), std::move(world));
+        const auto& failure = std::get<parser::Failure>(parsed);
+        ledger.locate(failure.span);
+        Charge charge{"shell.unparsed", fmt::format("in the code that {} runs, {}", runner, failure.reason)};
+        // With gaps, the fault may be ours.
+        code.has_gap() ? ledger.raise_doubt(std::move(charge)) : ledger.raise(std::move(charge));
+    }
+    world.variables.forget();
+    world.print(code.blurred());
+    world.status = Status::unknown;
+    return only(std::move(world));
+}
+
+Worlds Evaluator::run_code(const Value& code, World world, const std::string& runner) {
+    const Ledger::Step step{analysis_.ledger, runner, Source::nested_code};
+    return run_text(code, std::move(world), runner);
+}
+
+Worlds Evaluator::run_file(const Value& path, World world, const std::string& runner) {
+    const Level sourcing{source_depth_};
+    const std::vector<Files::Version> versions =
+        read_script(analysis_, path, world.cwd, world.input, parser::max_bash_size);
+    const Analysis::Branch branch{analysis_, versions.size() > 1};
+    Worlds results;
+    for (const auto& [text, is_stored] : versions) {
+        const std::string source = disguise_marks(text);
+        const Ledger::Step step{analysis_.ledger, path.display(), is_stored ? Source::stored_code : Source::nested_code,
+                                source};
+        World start = world;
+        start.variables.put("BASH_SOURCE", {{path}});
+        Worlds ends = run_text(text, std::move(start), runner);
+        for (World& end : ends) {
+            if (end.flow == Flow::returned) end.flow = Flow::running;
+            end.variables.put("BASH_SOURCE", world.variables.read("BASH_SOURCE"));
+        }
+        gather(results, std::move(ends));
+    }
+    if (!results.empty()) return results;
+    world.variables.forget();
+    world.print(Value::unknown());
+    world.status = Status::unknown;
+    return only(std::move(world));
+}
+
+}  // namespace stockade::rules::shell

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+#include "rules/analysis.hpp"
+
+namespace stockade::rules::shell {
+
+/// A command after expansion.
+struct Call {
+    std::vector<Value> argv;
+    /// For `declare` and its kin: the arrays of arguments such as `a=(1 2)`, by position in `argv`.
+    std::map<std::size_t, std::vector<Value>> arrays;
+};
+
+/// Walks bash syntax as one shell process and its subshells would run it, in every world that they may be in.
+/// Code that no world reaches is walked too, so that every command is an effect.
+class Evaluator {
+public:
+    using Body = std::function<Worlds(World)>;
+
+    /// With `is_posix`, the shell may be dash.
+    Evaluator(Analysis& analysis, bool is_posix) : analysis_{analysis}, is_posix_{is_posix} {}
+
+    [[nodiscard]] Analysis& analysis() const { return analysis_; }
+
+    /// Runs `body` as a process of its own, with its traps, and returns what it prints.
+    Value run_to_exit(World world, const Body& body);
+    Value substitute(const bash::Script& script, const World& world);
+
+    Worlds run_parsed(bash::Program program, World world);
+    /// Runs text in this shell, as `eval` does. `runner` names what runs it.
+    Worlds run_code(const Value& code, World world, const std::string& runner);
+    /// Runs a file in this shell, as `source` does.
+    Worlds run_file(const Value& path, World world, const std::string& runner);
+
+    /// Runs an alias, a function, a builtin or a program.
+    Worlds run_call(const Call& call, World world);
+    /// Runs a builtin or a program.
+    Worlds run_utility(const Call& call, World world);
+
+    void assign(World& world, const std::string& name, const Value& value);
+    /// Follows what a value does merely by being in this variable.
+    void inspect_assignment(World& world, const std::string& name, const Value& value);
+
+    void add_trap(const Value& code);
+    void add_alias(const std::string& name, const Value& text) { aliases_[name].insert(text); }
+    [[nodiscard]] int loop_depth() const { return frame_.loop_depth; }
+    [[nodiscard]] bool in_function() const { return function_depth_ > 0; }
+    [[nodiscard]] bool can_return() const { return function_depth_ > 0 || source_depth_ > 0; }
+
+private:
+    struct Trap {
+        Value code;
+        Span span;
+        Ledger::Step::Kind source;
+    };
+    /// What each subshell has of its own.
+    struct Frame {
+        std::vector<Trap> traps;
+        std::vector<Definition*> definitions;
+        int loop_depth = 0;
+    };
+
+    // evaluator.cpp: lists, pipelines and processes.
+    Worlds run(const bash::Script& script, Worlds worlds);
+    Worlds run_condition(const bash::Script& script, Worlds worlds);
+    /// Runs a branch that `worlds` take. If there are none, it is walked in `otherwise` for its effects alone.
+    Worlds run_branch(const bash::Script& script, Worlds worlds, const World& otherwise);
+    Worlds run_statement(const bash::Statement& statement, Worlds worlds);
+    Worlds run_chain(const bash::Statement& statement, Worlds worlds);
+    Worlds run_pipeline(const bash::Pipeline& pipeline, Worlds worlds);
+    Worlds run_stages(const bash::Pipeline& pipeline, World world);
+    Worlds run_command(const bash::Command& command, World world);
+    Worlds run_text(const Value& code, World world, const std::string& runner);
+    void finish_frame(Worlds& ends);
+    [[nodiscard]] Ledger::Step::Kind current_source() const;
+
+    // compound.cpp
+    Worlds run_node(const bash::Subshell& node, World world);
+    Worlds run_node(const bash::Group& node, World world);
+    Worlds run_node(const bash::If& node, World world);
+    Worlds run_node(const bash::While& node, World world);
+    Worlds run_node(const bash::For& node, World world);
+    Worlds run_node(const bash::ArithmeticFor& node, World world);
+    Worlds run_node(const bash::Case& node, World world);
+    Worlds run_node(const bash::Function& node, World world);
+    Worlds run_node(const bash::Conditional& node, World world);
+    Worlds run_node(const bash::Arithmetic& node, World world);
+    /// Runs a loop's body once. Returns the worlds that go round again, and adds those that leave to `left`.
+    Worlds run_round(const bash::Script& body, Worlds worlds, Worlds& left, const World& otherwise);
+    /// Calls `round` until it leads to no world that it has not been given yet.
+    void repeat(World start, const std::function<Worlds(Worlds)>& round);
+
+    // simple_command.cpp
+    Worlds run_simple(const bash::Command& command, World world);
+    Call expand_call(const bash::SimpleCommand& command, World& world, bool& ran_commands);
+    bool apply(const bash::Assignment& assignment, World& world);
+    Worlds run_with_environment(const bash::SimpleCommand& command, const Call& call, World world);
+    Worlds run_aliases(const Call& call, const World& world);
+    Worlds run_function(Definition& definition, std::vector<Value> arguments, World world);
+
+    // redirections.cpp
+    Worlds run_redirected(std::span<const bash::Redirection> redirections, World world, const Body& body,
+                          bool is_lasting = false);
+
+    Analysis& analysis_;
+    bool is_posix_;
+    Frame frame_;
+    std::map<std::string, std::set<Value>> aliases_;
+    std::set<std::string> aliases_in_use_;
+    int function_depth_ = 0;
+    int source_depth_ = 0;
+    int condition_depth_ = 0;  ///< In a condition, `set -e` does nothing.
+    int pipeline_depth_ = 0;   ///< Pipelines and background jobs, each of which is more processes.
+};
+
+/// Counts one level for as long as it lives.
+class Level {
+public:
+    explicit Level(int& depth, bool counts = true) : depth_{depth}, step_{counts ? 1 : 0} { depth_ += step_; }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { depth_ -= step_; }
+
+private:
+    int& depth_;
+    int step_;
+};
+
+/// The worlds in which the last command may have ended with `status`, which they then have.
+Worlds with_status(const Worlds& worlds, Status status);
+
+}  // namespace stockade::rules::shell

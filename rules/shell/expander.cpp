@@ -1,0 +1,222 @@
+#include "rules/shell/expander.hpp"
+
+#include <cctype>
+
+#include "base/text.hpp"
+#include "rules/pattern.hpp"
+#include "rules/shell/evaluator.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Mark = Value::Mark;
+
+constexpr int max_arithmetic_depth = 8;
+
+bool is_name_character(char c) {
+    return std::isalnum(c & 0xFF) != 0 || c == '_';
+}
+
+/// bash expands tildes in an argument of the form name=value as it does in an assignment.
+bool looks_like_assignment(const Pieces& pieces) {
+    const std::size_t equals = pieces.empty() ? std::string::npos : pieces[0].text.find('=');
+    return equals != std::string::npos && is_variable_name(pieces[0].text.substr(0, equals));
+}
+
+Value without_final_newlines(const Value& text) {
+    return text.slice(0, text.encoded().find_last_not_of('\n') + 1);
+}
+
+/// Whether the name that ends at `end` is the target of `=`, `+=`, `++` and the like.
+bool is_assigned(std::string_view text, std::size_t start, std::size_t end) {
+    std::string_view after = base::trim(text.substr(end, 256));
+    if (after.starts_with('[')) after = base::trim(after.substr(std::min(after.find(']'), after.size() - 1) + 1));
+    const std::string_view before =
+        base::trim(text.substr(start - std::min<std::size_t>(start, 16), std::min<std::size_t>(start, 16)));
+    return before.ends_with("++") || before.ends_with("--") ||
+           matches_pattern("++*|--*|=|=[!=]*|[-+*/%&^]=*|<<=*|>>=*", after) || after.starts_with("|=");
+}
+
+}  // namespace
+
+bool is_variable_name(std::string_view text) {
+    return !text.empty() && std::isdigit(text[0] & 0xFF) == 0 &&
+           std::all_of(text.begin(), text.end(), is_name_character);
+}
+
+Value Expander::separators() const {
+    const Variable* ifs = world_.variables.find("IFS");
+    // bash never takes IFS from the environment.
+    return ifs == nullptr || ifs->elements.empty() ? Value{" \t\n"} : world_.variables.value("IFS");
+}
+
+std::optional<Value> Expander::tilde(std::string_view user) const {
+    if (user.empty()) {
+        return world_.variables.read("HOME").element(0).value_or(Value{shell_.analysis().context.host.home});
+    }
+    if (user == "+" || user == "-") return world_.variables.value(user == "+" ? "PWD" : "OLDPWD");
+    if (matches_pattern("[0-9]*|[-+][0-9]*", user)) return Value::unknown();
+    if (!std::all_of(user.begin(), user.end(), [](char c) { return is_name_character(c) || c == '-' || c == '.'; })) {
+        return std::nullopt;
+    }
+    const std::string& home = shell_.analysis().context.host.home;
+    if (home.ends_with("/" + std::string{user})) return Value{home};
+    return Value{user == "root" ? "/root" : "/home/" + std::string{user}};
+}
+
+void Expander::add_literal(Fields& fields, std::string_view text, Mode mode, bool starts_word, bool ends_word) {
+    const bool in_assignment = mode == Mode::assignment;
+    for (bool may_have_tilde = starts_word; !text.empty(); may_have_tilde = true) {
+        const std::size_t slash = text.find_first_of("/:");
+        if (may_have_tilde && text[0] == '~' && (slash != std::string_view::npos || ends_word)) {
+            if (const std::optional<Value> directory = tilde(text.substr(1, slash - 1))) {
+                fields.add_quoted(*directory);
+                text.remove_prefix(std::min(slash, text.size()));
+            }
+        }
+        const std::size_t size = in_assignment ? std::min(text.find(":~"), text.size() - 1) + 1 : text.size();
+        if (text.empty()) break;
+        const Value literal = restore_marks(text.substr(0, size));
+        fields.add_quoted(mode == Mode::argument || mode == Mode::pattern ? as_glob(literal.encoded()) : literal);
+        text.remove_prefix(size);
+    }
+}
+
+void Expander::add_part(Fields& fields, const bash::Part& part, Mode mode) {
+    Analysis& analysis = shell_.analysis();
+    const auto emit = [&](const Value& value) {
+        analysis.ledger.spend(1 + value.encoded().size() / 16);
+        if (!part.quoted && mode == Mode::argument) return fields.add_unquoted(value);
+        fields.add_quoted(!part.quoted && mode == Mode::pattern ? as_glob(value.encoded()) : value);
+    };
+    if (const auto* literal = std::get_if<bash::Literal>(&part.node)) {
+        emit(restore_marks(literal->text));
+    } else if (const auto* command = std::get_if<bash::CommandSubstitution>(&part.node)) {
+        ran_commands_ = true;
+        emit(without_final_newlines(shell_.substitute(command->body, world_)));
+    } else if (const auto* process = std::get_if<bash::ProcessSubstitution>(&part.node)) {
+        World inner = world_;
+        if (process->is_output) inner.input = std::make_shared<const Value>(Value::unknown());
+        const Value output = shell_.substitute(process->body, inner);
+        if (process->is_output) world_.print(output);
+        fields.add_quoted(analysis.files.open_pipe(output));
+    } else if (const auto* arithmetic = std::get_if<bash::Arithmetic>(&part.node)) {
+        evaluate_arithmetic(text(arithmetic->expression));
+        emit(Value{Mark::number});
+    } else {
+        const Expansion found = parameter(std::get<bash::Parameter>(part.node));
+        if (part.quoted && !found.is_list) fields.add_quoted({});
+        if (found.instead != nullptr) return add(fields, pieces_of(*found.instead), mode, true);
+        const bool stays_apart = mode == Mode::argument && (found.is_list || !part.quoted);
+        const Value glue = found.is_list             ? Value{" "}
+                           : separators().is_known() ? separators().slice(0, 1)
+                                                     : Value::unknown();
+        for (const Value& value : found.values) {
+            if (&value != found.values.data()) stays_apart ? fields.end_word() : emit(glue);
+            emit(stays_apart ? value : one_of(value));
+        }
+    }
+}
+
+void Expander::add(Fields& fields, const Pieces& pieces, Mode mode, bool is_operand) {
+    for (const Piece& piece : pieces) {
+        const bool is_first = &piece == &pieces.front();
+        const bool is_last = &piece == &pieces.back();
+        std::string_view text = piece.text;
+        if (piece.part != nullptr) {
+            add_part(fields, *piece.part, mode);
+        } else if (is_operand && mode == Mode::argument && !text.starts_with('~')) {
+            fields.add_unquoted(restore_marks(text));
+        } else if (mode == Mode::argument && base::contains(text, "~") && looks_like_assignment(pieces)) {
+            const std::size_t name_size = is_first ? text.find('=') + 1 : 0;
+            fields.add_quoted(Value{text.substr(0, name_size)});
+            add_literal(fields, text.substr(name_size), Mode::assignment, is_first, is_last);
+        } else {
+            add_literal(fields, text, mode, is_first, is_last);
+        }
+    }
+}
+
+void Expander::expand_into(std::vector<Value>& words, const bash::Word& word) {
+    const std::optional<std::vector<Pieces>> alternatives = expand_braces(word);
+    if (!alternatives) {
+        shell_.analysis().ledger.spend(1024);
+        words.push_back(text(word).blurred() + Value{Mark::several});
+        return;
+    }
+    for (const Pieces& pieces : *alternatives) {
+        Fields fields{separators()};
+        add(fields, pieces, Mode::argument);
+        for (Value& value : std::move(fields).finish()) {
+            shell_.analysis().ledger.spend(1 + value.encoded().size() / 32);
+            words.push_back(std::move(value));
+        }
+    }
+}
+
+Value Expander::single(const bash::Word& word, Mode mode) {
+    Fields fields{{}};
+    fields.add_quoted({});
+    add(fields, pieces_of(word), mode);
+    return std::move(std::move(fields).finish().front());
+}
+
+Value Expander::text(const bash::Word& word) {
+    return single(word, Mode::text);
+}
+
+Value Expander::assigned_text(const bash::Word& word) {
+    return single(word, Mode::assignment);
+}
+
+Value Expander::expand_again(const Value& text) {
+    Analysis& analysis = shell_.analysis();
+    if (text.encoded().find_first_of("$`") == std::string::npos) return text;
+    const Ledger::Step step{analysis.ledger, "second expansion", Ledger::Step::Kind::nested_code};
+    analysis.ledger.spend(text.encoded().size());
+    auto parsed = bash::parse_expansions(disguise_marks(text));
+    if (const auto* failure = std::get_if<parser::Failure>(&parsed)) {
+        analysis.ledger.raise({"shell.unparsed", failure->reason});
+        return text.blurred();
+    }
+    return this->text(std::get<bash::Word>(parsed));
+}
+
+void Expander::evaluate_arithmetic(const Value& expression, int depth) {
+    Ledger& ledger = shell_.analysis().ledger;
+    const std::string_view text = expression.encoded();
+    ledger.spend(1 + text.size() / 8);
+    if (base::contains(text, "$(") || base::contains(text, "`") || depth > max_arithmetic_depth) {
+        ledger.raise({"shell.unparsed", "bash evaluates this text as arithmetic, which runs the commands in it"});
+        if (depth <= max_arithmetic_depth) expand_again(expression);
+        return;
+    }
+    if (expression.has_open_gap()) ledger.record_opaque("arithmetic on an unknown value can run commands");
+
+    for (std::size_t start = 0, end = 0; start < text.size(); start = std::max(end, start + 1)) {
+        for (end = start; end < text.size() && is_name_character(text[end]);) ++end;
+        const std::string_view name = text.substr(start, end - start);
+        if (!is_variable_name(name)) continue;
+        const bool is_only_assigned = matches_pattern("=|=[!=]*", base::trim(text.substr(end, 16)));
+        const std::vector<Value> values =
+            is_only_assigned ? std::vector<Value>{} : world_.variables.read(name).elements;
+        for (const Value& value : values) {
+            if (!(value == name)) evaluate_arithmetic(value, depth + 1);
+        }
+        if (is_assigned(text, start, end)) {
+            const bool is_scalar = world_.variables.read(name).elements.size() <= 1 || values.empty();
+            world_.variables.assign(name, {is_scalar ? Value{Mark::number} : Variable::any_words()});
+        }
+    }
+}
+
+std::string Expander::variable_named(const Value& text) {
+    const std::size_t bracket = text.display().find('[');
+    const std::string name = text.display().substr(0, bracket);
+    if (bracket != std::string::npos)
+        evaluate_arithmetic(Value{text.filled("")}.slice(std::min(bracket, text.filled("").size())));
+    if (text.has_open_gap()) shell_.analysis().ledger.record_opaque("an unknown variable name can run commands");
+    return is_variable_name(name) ? name : "";
+}
+
+}  // namespace stockade::rules::shell

@@ -1,0 +1,146 @@
+// The part of Expander that gives `$x` and `${...}` their values.
+
+#include <charconv>
+
+#include "base/text.hpp"
+#include "rules/shell/evaluator.hpp"
+#include "rules/shell/expander.hpp"
+#include "rules/shell/string_operations.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Mark = Value::Mark;
+using Prefix = bash::Parameter::Prefix;
+
+std::optional<std::size_t> index_of(std::string_view text) {
+    std::size_t index = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), index);
+    const bool is_octal = text.size() > 1 && text[0] == '0';
+    return error == std::errc{} && end == text.end() && !is_octal ? std::optional{index} : std::nullopt;
+}
+
+bool is_counter(std::string_view name) {
+    return base::is_one_of(name, {"?", "$", "!", "#", "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO",
+                                  "BASHPID", "PPID", "UID", "EUID", "PIPESTATUS"});
+}
+
+/// bash sets these by itself, whatever the code assigned.
+bool is_set_by_bash(std::string_view name) {
+    return base::is_one_of(name, {"_", "-", "BASH_REMATCH", "BASH_COMMAND", "FUNCNAME", "DIRSTACK", "BASH_ARGV0"});
+}
+
+std::vector<Value> values_of(const std::optional<Value>& value) {
+    return value ? std::vector{*value} : std::vector<Value>{};
+}
+
+Value blur(const std::vector<Value>& values) {
+    Value all;
+    for (const Value& value : values) all += value.blurred();
+    return all.blurred();
+}
+
+}  // namespace
+
+Expander::Expansion Expander::look_up(const std::string& name, const Value* subscript) {
+    const Variables& variables = world_.variables;
+    if (is_counter(name)) return {{Value{Mark::number}}};
+    if (is_set_by_bash(name)) return {{Value::unknown()}};
+    if (name == "@" || name == "*") return {variables.read(Variables::positional).elements, name == "@"};
+    if (base::is_number(name)) {
+        const std::optional<std::size_t> index = index_of(name);
+        if (!index) return {{Value::unknown()}};
+        return {
+            values_of(*index == 0 ? variables.value("0") : variables.read(Variables::positional).element(*index - 1))};
+    }
+    if (subscript == nullptr) return {values_of(variables.read(name).element(0))};
+    if (*subscript == "@" || *subscript == "*") return {variables.read(name).elements, *subscript == "@"};
+
+    evaluate_arithmetic(*subscript);
+    const Variable& variable = variables.read(name);
+    const std::optional<std::size_t> index = index_of(subscript->encoded());
+    return {values_of(index ? variable.element(*index) : blur(variable.elements))};
+}
+
+Expander::Expansion Expander::look_up(const bash::Parameter& parameter) {
+    std::optional<Value> subscript;
+    if (parameter.subscript) subscript = text(*parameter.subscript);
+    const bool is_all = subscript && (*subscript == "@" || *subscript == "*");
+    if (parameter.prefix == Prefix::indirect && (is_all || parameter.operation == "*"))
+        return {{Variable::any_words()}, true};
+
+    Expansion found = look_up(parameter.name, subscript ? &*subscript : nullptr);
+    if (parameter.prefix == Prefix::length) return {{Value{Mark::number}}};
+    if (parameter.prefix != Prefix::indirect) return found;
+
+    const Variable* itself = world_.variables.find(parameter.name);
+    const Value target = found.values.size() == 1 ? found.values[0] : Value::unknown();
+    const std::string name = variable_named(target);
+    if (!(target == name) || name.empty() || (itself != nullptr && itself->is_reference))
+        return {{Variable::any_words()}};
+    return look_up(name, nullptr);
+}
+
+Expander::Expansion Expander::choose_default(const bash::Parameter& parameter, Expansion found) {
+    static const bash::Word nothing;
+    const bash::Word& operand = parameter.operands.empty() ? nothing : parameter.operands[0];
+    const char operation = parameter.operation.back();
+    const bool empty_counts = parameter.operation[0] == ':';
+    const bool is_missing =
+        found.values.empty() || (empty_counts && found.values.size() == 1 && found.values[0].empty());
+    const bool is_unclear = !is_missing && found.values[0].has_open_gap() && found.values[0].filled("").empty();
+
+    if (!is_unclear && is_missing == (operation != '+') && operation != '?') {
+        if (operation != '=') return {.instead = &operand};
+        const Value value = text(operand);
+        shell_.assign(world_, parameter.name, parameter.subscript ? Variable::any_words() : value);
+        return {{value}};
+    }
+    // The operand is not used, or not surely. Its commands are judged all the same.
+    World unused = world_;
+    const Analysis::Branch branch{shell_.analysis()};
+    const Value value = Expander{shell_, is_unclear ? world_ : unused}.text(operand);
+    if (!is_unclear) return operation == '+' ? Expansion{{}, found.is_list} : found;
+    if (operation == '=') shell_.inspect_assignment(world_, parameter.name, value);
+    return {{blur({found.values[0], value}) + (found.is_list ? Value{Mark::several} : Value{})}, found.is_list};
+}
+
+Expander::Expansion Expander::transform(const bash::Parameter& parameter, Expansion found) {
+    const std::string& operation = parameter.operation;
+    std::vector<Value> operands;
+    for (const bash::Word& operand : parameter.operands) {
+        const bool is_pattern = operands.empty() && operation != ":" && operation != "@";
+        operands.push_back(single(operand, is_pattern ? Mode::pattern : Mode::text));
+        if (operation == ":") evaluate_arithmetic(operands.back());
+    }
+
+    const bool is_array = found.is_list || parameter.name == "*" || found.values.size() > 1 || parameter.subscript;
+    if (operation == ":" && is_array) return {{blur(found.values) + Value{Mark::several}}, found.is_list};
+    if (found.values.empty() && !found.is_list) found.values.emplace_back();
+    for (Value& value : found.values) {
+        if (operation == "@" && !operands.empty() && operands[0] == "P") {
+            // A prompt's own escapes, such as \044, are decoded first.
+            const Value prompt = base::contains(value.encoded(), "\\") ? value.blurred() : value;
+            if (shell_.analysis().judge_code_source(prompt.has_open_gap() ? prompt.blurred() : prompt,
+                                                    "a prompt expansion")) {
+                expand_again(value);
+            }
+        }
+        const std::size_t size = value.is_known() ? std::min<std::size_t>(value.encoded().size(), 256) : 0;
+        shell_.analysis().ledger.spend(operation[0] == '/' ? size * size / 16 : size / 4);
+        const Value plurality = is_plural(value) ? Value{Mark::several} : Value{};
+        const bool ignores_case = world_.variables.may_have_option("nocasematch");
+        value = (ignores_case ? value.blurred() : apply_operation(value, operation, operands)) + plurality;
+    }
+    return found;
+}
+
+Expander::Expansion Expander::parameter(const bash::Parameter& parameter) {
+    Expansion found = look_up(parameter);
+    const std::string& operation = parameter.operation;
+    if (operation.empty() || operation == "*") return found;
+    if (base::contains("-=?+", {&operation.back(), 1})) return choose_default(parameter, std::move(found));
+    return transform(parameter, std::move(found));
+}
+
+}  // namespace stockade::rules::shell

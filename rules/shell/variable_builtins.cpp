@@ -1,0 +1,321 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "rules/programs/printing.hpp"
+#include "rules/shell/builtins.hpp"
+#include "rules/shell/expander.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Mark = Value::Mark;
+
+/// Assigns to the variable that an argument names. An unknown name could be any.
+void assign_named(const BuiltinCall& builtin, World& world, const Value& target, const Value& value) {
+    const std::string name = Expander{builtin.shell, world}.variable_named(target);
+    if (name.empty()) {
+        if (!target.is_known()) world.variables.forget();
+    } else if (target == name) {
+        builtin.shell.assign(world, name, value);
+    } else {
+        builtin.shell.inspect_assignment(world, name, value);
+        world.variables.assign(name, {Variable::any_words(), value});
+    }
+}
+
+/// The letters after `-` and after `+` at the front of a declaration.
+struct Attributes {
+    std::string on, off;
+
+    [[nodiscard]] bool sets(char letter) const { return on.find(letter) != std::string::npos; }
+    [[nodiscard]] bool after(char letter, bool before) const {
+        return sets(letter) || (before && off.find(letter) == std::string::npos);
+    }
+};
+
+void declare_function(const Attributes& attributes, const Value& name, World& world) {
+    if (attributes.sets('r')) world.variables.set_option("readonly functions", true);
+    if (const Function* found = world.functions.find(name.encoded())) {
+        Function function = *found;
+        function.is_exported = attributes.after('x', function.is_exported);
+        world.functions.set(name.encoded(), std::move(function));
+    }
+}
+
+void set_attributes(const Attributes& attributes, const std::string& name, World& world, bool is_local) {
+    const Variable* old = world.variables.find(name);
+    Variable variable = old != nullptr ? *old : Variable{};
+    if (is_local && world.shadowed.find(name) == nullptr && !variable.is_readonly) {
+        world.shadowed.set(name, old == nullptr && name == "IFS" ? Variable{.elements = {}} : variable);
+        const bool inherits = attributes.sets('I') || world.variables.may_have_option("localvar_inherit");
+        if (!inherits)
+            variable = {
+                .elements = {}, .is_exported = variable.is_exported, .is_unpredictable = variable.is_unpredictable};
+    }
+    variable.is_exported = attributes.after('x', variable.is_exported);
+    variable.is_integer = attributes.after('i', variable.is_integer);
+    variable.is_reference = attributes.after('n', variable.is_reference);
+    variable.is_unpredictable = variable.is_unpredictable || attributes.on.find_first_of("lucA") != std::string::npos;
+    world.variables.put(name, std::move(variable));
+}
+
+void declare_variable(const BuiltinCall& builtin, const Attributes& attributes, std::size_t position, World& world) {
+    const Value& argument = builtin.call.argv[position];
+    const std::string& text = argument.encoded();
+    const std::size_t first = text.find_first_of("=[");
+    const std::size_t equals =
+        first != std::string::npos && text[first] == '[' ? text.find('=', text.find(']')) : first;
+    const bool appends = equals != std::string::npos && equals > 0 && text[equals - 1] == '+';
+    const Value target = argument.slice(0, equals - (appends ? 1 : 0));
+    Expander expander{builtin.shell, world};
+    const std::string name = expander.variable_named(target);
+    if (name.empty()) {
+        if (!target.is_known()) world.variables.forget();
+        return;
+    }
+
+    const bool may_be_local = !base::is_one_of(builtin.invocation.program, {"export", "readonly"});
+    set_attributes(attributes, name, world, may_be_local && builtin.shell.in_function() && !attributes.sets('g'));
+    if (const auto array = builtin.call.arrays.find(position); array != builtin.call.arrays.end()) {
+        std::vector<Value> elements = appends ? world.variables.read(name).elements : std::vector<Value>{};
+        for (const Value& element : array->second)
+            builtin.shell.inspect_assignment(world, name, elements.emplace_back(element));
+        world.variables.assign(name, std::move(elements));
+    } else if (equals != std::string::npos) {
+        Value value = argument.slice(equals + 1);
+        if (value.encoded().starts_with('(') && value.encoded().ends_with(')')) {
+            // If the variable is an array, bash reads the value again as a list of words.
+            expander.expand_again(value);
+            if (base::contains(value.encoded(), "<(") || base::contains(value.encoded(), ">(")) {
+                builtin.ledger().raise({"shell.unparsed", "bash may read this value again as an array"});
+            }
+            if (attributes.sets('a') || world.variables.read(name).elements.size() != 1) value = Variable::any_words();
+        }
+        if (attributes.sets('n')) {
+            expander.variable_named(value);
+            world.variables.put(name, {.elements = {value}, .is_reference = true});
+        } else {
+            assign_named(builtin, world, target, appends ? world.variables.value(name) + value : value);
+        }
+    }
+    if (const Variable* variable = world.variables.find(name); variable != nullptr && attributes.sets('r')) {
+        Variable frozen = *variable;
+        frozen.is_readonly = true;
+        world.variables.put(name, std::move(frozen));
+    }
+    // A global behind a local of the same name is not tracked.
+    if (attributes.sets('g') && world.shadowed.find(name) != nullptr) {
+        world.shadowed.set(name, {});
+        world.variables.put(name, {});
+    }
+}
+
+void set_shell_option(std::string_view name, bool on, Variables& variables, Ledger& ledger) {
+    if (on && base::is_one_of(name, {"keyword", "histexpand"})) {
+        ledger.raise({"shell.unparsed", fmt::format("the option {} changes how bash reads commands", name)});
+    }
+    variables.set_option(name, on);
+}
+
+/// The lines that `read` may get next. Known text counts only if it is one line, as we do not track what was read.
+std::vector<Value> possible_lines(const Input& input) {
+    if (!input) return {Value::unknown()};
+    std::vector<Value> lines;
+    for (const std::string_view line : base::split(input->encoded(), "\n"))
+        lines.push_back(Value::from_encoded(std::string{line}));
+    const auto is_found_path = [](const Value& line) { return line.has(Mark::subpath) && !line.has_open_gap(); };
+    const bool are_paths =
+        !lines.empty() && lines.size() <= 8 && std::all_of(lines.begin(), lines.end(), is_found_path);
+    return are_paths ? lines : std::vector{input->blurred()};
+}
+
+}  // namespace
+
+Worlds builtin_declare(const BuiltinCall& builtin, World world) {
+    const std::string& program = builtin.invocation.program;
+    const std::vector<Value>& argv = builtin.call.argv;
+    Attributes attributes{.on = program == "export" ? "x" : program == "readonly" ? "r" : ""};
+    std::size_t position = 1;
+    for (; position < argv.size() &&
+           (argv[position].encoded().starts_with('-') || argv[position].encoded().starts_with('+'));
+         ++position) {
+        (argv[position].encoded()[0] == '-' ? attributes.on : attributes.off) += argv[position].slice(1).filled("inA");
+    }
+    if (program == "export" && attributes.sets('n')) attributes = {.on = attributes.sets('f') ? "f" : "", .off = "x"};
+    const bool only_prints = position == argv.size() || attributes.sets('p');
+    if (only_prints || attributes.sets('f')) world.print(Value::unknown());
+    if (only_prints) builtin.ledger().note_not_read_only();
+    if (program == "local" && !builtin.shell.in_function()) return only(std::move(world));
+
+    for (; position < argv.size(); ++position) {
+        if (attributes.sets('f') || attributes.sets('F')) {
+            declare_function(attributes, argv[position], world);
+        } else if (!attributes.sets('p') || program == "export" || program == "readonly") {
+            declare_variable(builtin, attributes, position, world);
+        }
+    }
+    return only(std::move(world));
+}
+
+Worlds builtin_unset(const BuiltinCall& builtin, World world) {
+    const Invocation& invocation = builtin.invocation;
+    for (const Value& target : invocation.operand_values()) {
+        const Functions functions = world.functions;
+        for (const auto& [name, function] : functions.entries()) {
+            if (invocation.has("-v") || (target.is_known() && !(target == name))) continue;
+            world.functions.set(name, {function->definitions, false, function->is_exported});
+        }
+        builtin.ledger().spend(functions.entries().size() / 8);
+        if (invocation.has("-f")) continue;
+
+        const std::string name = Expander{builtin.shell, world}.variable_named(target);
+        // Unsetting a caller's local uncovers what that hid.
+        const bool is_plain = target == name && (!builtin.shell.in_function() || world.shadowed.find(name) != nullptr);
+        const std::optional<std::string> real = invocation.has("-n") ? name : world.variables.resolve(name);
+        if (name.empty() || !real) {
+            world.variables.forget();
+        } else if (const Variable* old = world.variables.find(*real); old == nullptr || !old->is_readonly) {
+            world.variables.put(*real, is_plain && !invocation.has("-n") ? Variable{.elements = {}} : Variable{});
+        }
+    }
+    return only(std::move(world));
+}
+
+std::string take_shell_options(std::span<const Value>& arguments, Variables& variables, Ledger& ledger) {
+    constexpr std::string_view letters = "eakHP";
+    constexpr std::array<std::string_view, 5> names{"errexit", "allexport", "keyword", "histexpand", "physical"};
+    std::string turned_on;
+    while (!arguments.empty()) {
+        const std::string word = arguments[0].display();
+        if (word.size() < 2 || (word[0] != '-' && word[0] != '+') || word == "--") break;
+        arguments = arguments.subspan(1);
+        if (word.starts_with("--")) {
+            if (base::is_one_of(word, {"--rcfile", "--init-file"}) && !arguments.empty())
+                arguments = arguments.subspan(1);
+            continue;
+        }
+        for (const char letter : word.substr(1)) {
+            if (word[0] == '-') turned_on += letter;
+            if (letters.find(letter) != std::string_view::npos)
+                set_shell_option(names.at(letters.find(letter)), word[0] == '-', variables, ledger);
+            if ((letter != 'o' && letter != 'O') || arguments.empty()) continue;
+            set_shell_option(arguments[0].is_known() ? arguments[0].encoded() : "errexit",
+                             word[0] == '-' && arguments[0].is_known(), variables, ledger);
+            arguments = arguments.subspan(1);
+        }
+    }
+    return turned_on;
+}
+
+Worlds builtin_set(const BuiltinCall& builtin, World world) {
+    std::span<const Value> arguments = builtin.arguments();
+    if (arguments.empty()) {
+        world.print(Value::unknown());
+        builtin.ledger().note_not_read_only();
+    }
+    take_shell_options(arguments, world.variables, builtin.ledger());
+    const bool has_end_mark =
+        !arguments.empty() && (arguments[0] == "--" || (arguments[0] == "-" && arguments.size() > 1));
+    if (!arguments.empty() && arguments[0].has_open_gap()) world.variables.set_option("errexit", false);
+    if (!arguments.empty())
+        world.variables.put(Variables::positional, {{arguments.begin() + (has_end_mark ? 1 : 0), arguments.end()}});
+    return only(std::move(world));
+}
+
+Worlds builtin_shopt(const BuiltinCall& builtin, World world) {
+    const Invocation& invocation = builtin.invocation;
+    if (!invocation.has("-s") && !invocation.has("-u")) {
+        world.print(Value::unknown());
+        return only(std::move(world));
+    }
+    for (const Value& name : invocation.operand_values()) {
+        set_shell_option(name.display(), invocation.has("-s"), world.variables, builtin.ledger());
+    }
+    return only(std::move(world));
+}
+
+Worlds builtin_shift(const BuiltinCall& builtin, World world) {
+    std::vector<Value> words = world.variables.read(Variables::positional).elements;
+    builtin.ledger().spend(words.size());
+    const std::string count = builtin.arguments().empty() ? "1" : builtin.arguments()[0].encoded();
+    const bool is_known =
+        base::is_number(count) && count.size() < 5 && std::none_of(words.begin(), words.end(), is_plural);
+    if (!is_known) {
+        const bool is_download = joined(words).has(Mark::download);
+        words = {is_download ? Value{Mark::download} + Value{Mark::several} : Variable::any_words()};
+    } else if (const int dropped = std::stoi(count); dropped <= std::ssize(words)) {
+        words.erase(words.begin(), words.begin() + dropped);
+    }
+    world.variables.put(Variables::positional, {std::move(words)});
+    return only(std::move(world));
+}
+
+Worlds builtin_read(const BuiltinCall& builtin, World world) {
+    const Invocation& invocation = builtin.invocation;
+    std::vector<Value> names = invocation.operand_values();
+    if (const Value* array = invocation.value_of("-a")) names = {*array + Value{"[0]"}};
+    if (names.empty()) names = {Value{"REPLY"}};
+    const Input input = invocation.has("-u") ? nullptr : world.input;
+    const std::vector<Value> lines = possible_lines(input);
+    // Text that is partly read no longer means what it did as a whole.
+    if (input && !lines[0].has(Mark::subpath) && *input != lines[0])
+        world.input = std::make_shared<const Value>(lines[0]);
+
+    Worlds results;
+    for (const Value& line : lines) {
+        World next = world;
+        for (const Value& name : names) assign_named(builtin, next, name, names.size() == 1 ? line : line.blurred());
+        gather(results, only(std::move(next)));
+    }
+    return results;
+}
+
+Worlds builtin_mapfile(const BuiltinCall& builtin, World world) {
+    const Invocation& invocation = builtin.invocation;
+    if (const Value* callback = invocation.value_of("-C")) {
+        builtin.shell.run_code(*callback + Value{" \"$line_number\" \"$line\""}, world, invocation.program);
+    }
+    const Value name = invocation.operands.empty() ? Value{"MAPFILE"} : invocation.operands[0].value;
+    assign_named(builtin, world, name + Value{"[0]"}, world.input ? world.input->blurred() : Value::unknown());
+    return only(std::move(world));
+}
+
+Worlds builtin_getopts(const BuiltinCall& builtin, World world) {
+    if (builtin.arguments().size() > 1) assign_named(builtin, world, builtin.arguments()[1], Value{Mark::name});
+    world.variables.assign("OPTARG", {Value::unknown()});
+    world.variables.assign("OPTIND", {Value{Mark::number}});
+    return only(std::move(world));
+}
+
+Worlds builtin_printf_to_variable(const BuiltinCall& builtin, World world) {
+    if (const Value* name = builtin.invocation.value_of("-v")) {
+        assign_named(builtin, world, *name, format_printf(builtin.invocation.operand_values()));
+    }
+    return only(std::move(world));
+}
+
+Worlds builtin_wait(const BuiltinCall& builtin, World world) {
+    if (const Value* name = builtin.invocation.value_of("-p")) assign_named(builtin, world, *name, Value{Mark::number});
+    return only(std::move(world));
+}
+
+Worlds builtin_let(const BuiltinCall& builtin, World world) {
+    for (const Value& expression : builtin.arguments()) {
+        Expander{builtin.shell, world}.evaluate_arithmetic(expression.has_gap() ? expression
+                                                                                : Value{expression.display()});
+    }
+    return only(std::move(world));
+}
+
+Worlds builtin_test(const BuiltinCall& builtin, World world) {
+    const auto arguments = builtin.arguments();
+    for (std::size_t i = 1; i < arguments.size(); ++i) {
+        if (arguments[i - 1] == "-v" || arguments[i - 1] == "-R")
+            Expander{builtin.shell, world}.variable_named(arguments[i]);
+    }
+    return only(std::move(world));
+}
+
+}  // namespace stockade::rules::shell

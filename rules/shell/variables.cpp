@@ -1,0 +1,154 @@
+#include "rules/shell/variables.hpp"
+
+#include "base/text.hpp"
+#include "rules/judge/ledger.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Mark = Value::Mark;
+
+// Copying the map has to stay cheap. Past this size ordinary variables are forgotten, which only makes them unknown.
+constexpr std::size_t max_variables = 256;
+constexpr int max_references = 8;
+
+bool is_shell_state(std::string_view name) {
+    return name.starts_with('(') || base::is_one_of(name, {"@", "0", "HOME", "IFS", "PWD", "TMPDIR", "CDPATH"});
+}
+
+bool is_forgettable(const SharedMap<Variable>::Entry& entry) {
+    return !is_shell_state(entry.name) && !entry.value->has_attributes();
+}
+
+bool is_numeric(const Variable& variable) {
+    return variable.elements.size() == 1 &&
+           (variable.elements[0] == Value{Mark::number} || base::is_number(variable.elements[0].encoded()));
+}
+
+Variable join(const Variable* left_or_null, const Variable* right_or_null) {
+    const Variable missing;
+    const Variable& left = left_or_null != nullptr ? *left_or_null : missing;
+    const Variable& right = right_or_null != nullptr ? *right_or_null : missing;
+    Variable joined{
+        .is_exported = left.is_exported && right.is_exported,
+        .is_integer = left.is_integer || right.is_integer,
+        .is_reference = left.is_reference || right.is_reference,
+        .is_unpredictable = left.is_unpredictable || right.is_unpredictable || left.is_readonly || right.is_readonly,
+    };
+    if (left.elements == right.elements && left.is_reference == right.is_reference) joined.elements = left.elements;
+    if (is_numeric(left) && is_numeric(right) && left.elements != right.elements)
+        joined.elements = {Value{Mark::number}};
+    for (const Variable* side : {&left, &right}) {
+        const auto is_download = [](const Value& element) { return element.has(Mark::download); };
+        if (std::any_of(side->elements.begin(), side->elements.end(), is_download)) {
+            joined.elements = {Value{Mark::download} + Value{Mark::several}};
+        }
+    }
+    return joined;
+}
+
+std::string option_key(std::string_view name) {
+    return "(" + std::string{name} + ")";
+}
+
+}  // namespace
+
+bool is_plural(const Value& word) {
+    return word.has(Mark::several) || (word.has_glob() && !word.has(Mark::matched));
+}
+
+Value one_of(const Value& word) {
+    if (!is_plural(word)) return word;
+    if (!word.has(Mark::several)) return word + Value{Mark::matched};
+    if (word == Value{Mark::number} + Value{Mark::several}) return Value{Mark::number};
+    // What stands before the gap may belong to another word.
+    return word.blurred();
+}
+
+std::optional<Value> Variable::element(std::size_t index) const {
+    for (std::size_t i = 0; i < std::min(index, elements.size()); ++i) {
+        if (is_plural(elements[i])) return elements[i].blurred();
+    }
+    return index < elements.size() ? std::optional{one_of(elements[index])} : std::nullopt;
+}
+
+std::optional<std::string> Variables::resolve(std::string_view name) const {
+    for (int step = 0; step < max_references; ++step) {
+        const Variable* variable = find(name);
+        if (variable == nullptr || !variable->is_reference || variable->elements.empty()) return std::string{name};
+        const Value& target = variable->elements[0];
+        if (!target.is_known() || base::contains(target.encoded(), "[")) break;
+        name = target.encoded();
+    }
+    return std::nullopt;
+}
+
+const Variable& Variables::read(std::string_view name) const {
+    static const Variable unknown;
+    const Variable* variable = find(name);
+    if (variable != nullptr && variable->is_reference) {
+        const std::optional<std::string> target = resolve(name);
+        variable = target ? find(*target) : nullptr;
+    }
+    return variable == nullptr || variable->is_unpredictable ? unknown : *variable;
+}
+
+bool Variables::may_have_option(std::string_view name) const {
+    return find(option_key(name)) != nullptr;
+}
+
+bool Variables::has_option(std::string_view name) const {
+    return value(option_key(name)) == "on";
+}
+
+void Variables::set_option(std::string_view name, bool on) {
+    if (on) return put(option_key(name), {{Value{"on"}}});
+    map_.erase(option_key(name));
+}
+
+void Variables::put(std::string_view name, Variable variable) {
+    if (entries().size() >= max_variables && find(name) == nullptr) {
+        const auto victim = std::find_if(entries().begin(), entries().end(), is_forgettable);
+        if (victim == entries().end()) throw TooComplex{};
+        map_.erase(std::string{victim->name});
+    }
+    map_.set(name, std::move(variable));
+}
+
+void Variables::assign(std::string_view name, std::vector<Value> elements) {
+    const std::optional<std::string> target = resolve(name);
+    if (!target) return forget();
+    const Variable* old = find(*target);
+    Variable variable = old != nullptr ? *old : Variable{};
+    if (variable.is_readonly) return;
+    variable.elements = std::move(elements);
+    variable.is_exported = variable.is_exported || may_have_option("allexport");
+    put(*target, std::move(variable));
+}
+
+void Variables::export_value(std::string_view name, const Value& value) {
+    put(name, {.elements = {value}, .is_exported = true});
+}
+
+void Variables::forget() {
+    map_.erase_if(is_forgettable);
+    const SharedMap<Variable> kept = map_;
+    for (const auto& [name, old] : kept.entries()) {
+        if (!is_shell_state(name) && !old->is_readonly) map_.set(name, join(old.get(), nullptr));
+    }
+}
+
+Variables Variables::exported() const {
+    Variables inherited;
+    for (const auto& [name, variable] : entries()) {
+        // PATH comes from the environment, so it is exported without anybody saying so.
+        if (variable->is_exported || name == "PATH") inherited.export_value(name, value(name));
+    }
+    return inherited;
+}
+
+void Variables::merge(const Variables& other) {
+    map_.merge(other.map_, join);
+}
+
+}  // namespace stockade::rules::shell

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "rules/shell/shared_map.hpp"
+#include "rules/value.hpp"
+
+namespace stockade::rules::shell {
+
+struct Variable {
+    /// One for a scalar and none if it is unset. By default, nothing is known.
+    std::vector<Value> elements{any_words()};
+    bool is_exported = false;
+    bool is_integer = false;
+    bool is_reference = false;
+    bool is_readonly = false;
+    bool is_unpredictable = false;  ///< What is read need not be what was assigned: `declare -l`, or a trap sets it.
+
+    /// Any number of unknown words.
+    static Value any_words() { return Value::unknown() + Value{Value::Mark::several}; }
+
+    [[nodiscard]] bool has_attributes() const { return is_integer || is_reference || is_readonly || is_unpredictable; }
+    /// An element's value: nothing if it is unset, unknown if a word before it may be none or many.
+    [[nodiscard]] std::optional<Value> element(std::size_t index) const;
+
+    bool operator==(const Variable&) const = default;
+};
+
+/// Whether an expanded word may be none or many at run time.
+bool is_plural(const Value& word);
+
+/// One of the words that an expanded word stands for.
+Value one_of(const Value& word);
+
+/// The shell's variables. One that is not here comes from the environment, and is not known.
+/// The shell's other state is kept here too, under names that no variable can have.
+class Variables {
+public:
+    static constexpr std::string_view positional = "@";
+    static constexpr std::string_view directory_stack = "(dirs)";
+
+    /// The variable itself, not what it may refer to.
+    [[nodiscard]] const Variable* find(std::string_view name) const { return map_.find(name); }
+    /// What reading the name gives, through references.
+    [[nodiscard]] const Variable& read(std::string_view name) const;
+    [[nodiscard]] Value value(std::string_view name) const { return read(name).element(0).value_or(Value{}); }
+    /// The name at the end of a chain of references; nothing if that is not known.
+    [[nodiscard]] std::optional<std::string> resolve(std::string_view name) const;
+    [[nodiscard]] auto entries() const { return map_.entries(); }
+
+    /// Options of `set` and `shopt`, by their long names.
+    [[nodiscard]] bool may_have_option(std::string_view name) const;
+    [[nodiscard]] bool has_option(std::string_view name) const;
+    void set_option(std::string_view name, bool on);
+
+    void put(std::string_view name, Variable variable);
+    /// Assigns as the shell would: through references, keeping attributes, and not to a read-only variable.
+    void assign(std::string_view name, std::vector<Value> elements);
+    void export_value(std::string_view name, const Value& value);
+
+    /// After code that could have assigned anything. The home directory and the shell's own state are kept.
+    void forget();
+    /// What a child process inherits.
+    [[nodiscard]] Variables exported() const;
+    /// Keeps what holds in both.
+    void merge(const Variables& other);
+
+    bool operator==(const Variables&) const = default;
+
+private:
+    SharedMap<Variable> map_;
+};
+
+}  // namespace stockade::rules::shell
