@@ -24,7 +24,6 @@ using Status = executor::Result::Status;
 
 constexpr int timeout_status = 124;
 constexpr int refusal_status = 126;
-constexpr std::uint64_t default_json_output = 1 << 20;
 
 constexpr std::string_view run_synopsis = R"(Screens code, asks for approval if it needs it, and runs it in the sandbox.
 
@@ -65,7 +64,8 @@ engine::Setup prepare_run(const RunFlags& flags, const base::Host& host) {
 
     engine::Setup setup = engine::prepare(options, host);
     // Captured output is held in memory.
-    if (flags.screening.json && !setup.policy.limits.output) setup.policy.limits.output = default_json_output;
+    if (flags.screening.json && !setup.policy.limits.output)
+        setup.policy.limits.output = rules::default_captured_output;
     return setup;
 }
 

@@ -21,6 +21,7 @@ struct Span {
 struct Failure {
     enum class Kind {
         unparsed,   ///< A syntax error, or syntax that we cannot be sure to read as the real interpreter does.
+        invalid,    ///< A syntax error for which the real interpreter surely refuses all of the code.
         bad_input,  ///< Not code at all (NUL bytes, UTF-16), or past a stated limit of size or depth.
     };
 

@@ -32,12 +32,12 @@ void Analysis::write(const Value& path, const Directory& cwd, const Value& text,
     }
 }
 
-void Analysis::make_directory(const Value& path, const Directory& cwd) {
+void Analysis::make_directory(const Value& path, const Directory& cwd, bool must_be_new) {
     // Making one that the sandbox shows already changes nothing, wherever it is.
     const Location location = files.locate(path, cwd.path);
     ledger.note_not_read_only();
     if (files.is_directory(location) && fence.is_readable(location)) return;
-    files.make_directory(fence.judge(Access::make_directory, path, cwd));
+    files.make_directory(fence.judge(must_be_new ? Access::replace : Access::make_directory, path, cwd));
 }
 
 void Analysis::transfer(Role role, const Value& from, const Value& to, const Directory& cwd) {

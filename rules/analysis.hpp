@@ -37,7 +37,8 @@ public:
     /// Judges a read, and returns the content if it is known.
     Value read(const Value& path, const Directory& cwd);
     void write(const Value& path, const Directory& cwd, const Value& text, bool appends = false);
-    void make_directory(const Value& path, const Directory& cwd);
+    /// With `must_be_new`, as for mkdir without -p, the directory cannot be made beforehand and granted by itself.
+    void make_directory(const Value& path, const Directory& cwd, bool must_be_new = false);
     /// Judges `cp`, `mv` or `ln -s` from one path to another, which is the new name itself.
     void transfer(Role role, const Value& from, const Value& to, const Directory& cwd);
     /// The directory that `chdir` would enter.

@@ -22,6 +22,7 @@ struct Effect {
     std::optional<std::string> target;             ///< The path, host or module; for opaque, the reason.
     Span span;                                     ///< In the screened code, even for an effect of a script it runs.
     std::vector<std::string> via;                  ///< How it was reached, outermost first: "bash -c", "job.sh:3".
+    std::string allowed_by;  ///< The policy line without which it would be stopped, if there is one.
 };
 
 /// The kind's name in JSON, where `remove` is "delete".

@@ -32,6 +32,13 @@ bool is_word_character(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || (c & 0x80) != 0;
 }
 
+/// The words that were never names and are no values.
+bool is_reserved(std::string_view word) {
+    return base::is_one_of(word, {"and",    "assert",  "break", "class", "continue", "def",    "del",    "elif", "else",
+                                  "except", "finally", "for",   "from",  "global",   "if",     "import", "in",   "is",
+                                  "lambda", "not",     "or",    "pass",  "raise",    "return", "try",    "while"});
+}
+
 std::optional<Failure> check_utf8(std::string_view source) {
     for (std::size_t at = 0; at < source.size(); ++at) {
         if ((source[at] & 0x80) == 0) continue;
@@ -204,8 +211,17 @@ private:
         if (peek() == '"' || peek() == '\'') {
             if (const auto style = style_of(word)) return scan_string(start, *style);
         }
+        if (!masked_.slip && is_slip(word, start)) masked_.slip = span_of(start, at_);
         // The grammar has Python 2's statements, and takes `type(a).b = c` for a type alias.
         if (word == "print" || word == "exec" || (word == "type" && !is_before_word())) masked_.text[start] = 'x';
+    }
+
+    [[nodiscard]] bool is_slip(std::string_view word, std::size_t start) const {
+        const std::string_view before = std::string_view{masked_.text}.substr(0, start);
+        if (before.ends_with('!')) return is_before_word();
+        if (!is_reserved(word)) return false;
+        if (before.ends_with(" def ") || before.ends_with("\ndef ") || (peek() == '=' && peek(1) != '=')) return true;
+        return before.ends_with("; ") && base::is_one_of(word, {"elif", "else", "except", "finally"});
     }
 
     [[nodiscard]] bool is_before_word() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -27,6 +28,8 @@ struct Masked {
     /// with `x` but for the expressions in their fields.
     std::string text;
     std::vector<String> strings;  ///< By where they start.
+    /// A slip that no version of CPython accepts: a reserved word as a name, or a stray one after `;` or `!r`.
+    std::optional<Span> slip;
 };
 
 /// Checks the encoding, then finds the comments, strings, brackets and blocks as CPython's tokenizer does.

@@ -159,7 +159,11 @@ std::variant<Tree, Failure> parse(std::string_view source) {
 
     const auto parsed = parser::Tree::parse(Grammar::python, masked.text, start_deadline());
     if (!parsed) return Failure{Failure::Kind::unparsed, "reading it takes too long", {}};
-    if (ts_node_has_error(parsed->root())) return first_syntax_error(parsed->root());
+    if (ts_node_has_error(parsed->root())) {
+        // The grammar alone may be wrong about what is valid, but not together with the scanner.
+        if (masked.slip) return Failure{Failure::Kind::invalid, "this is not valid Python", *masked.slip};
+        return first_syntax_error(parsed->root());
+    }
     try {
         return Flattener{parsed->root(), masked}.flatten();
     } catch (Failure& failure) {

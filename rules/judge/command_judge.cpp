@@ -101,13 +101,12 @@ void CommandJudge::judge(const Invocation& invocation, std::span<const Value> ar
     const auto covers = [&](const Entry& entry) {
         const std::string_view listed =
             std::string_view{entry.setting->value}.substr(0, entry.setting->value.find(' '));
-        const bool is_meant = base::contains(listed, "/") ? listed == program : is_genuine;
+        const bool is_meant = base::contains(name, "/") ? name == program : is_genuine;
         return is_meant && is_covered_by(entry.matcher, invocation);
     };
-    if (only_steers_the_shell(program) || std::any_of(allowed_.begin(), allowed_.end(), covers) ||
-        std::any_of(asked_.begin(), asked_.end(), covers)) {
-        return;
-    }
+    const auto listed = std::find_if(allowed_.begin(), allowed_.end(), covers);
+    if (listed != allowed_.end()) return ledger_.note_allowed_by(listed->setting->origin);
+    if (only_steers_the_shell(program)) return;
     const std::string title = program + invocation.title().substr(invocation.program.size());
     raise_unlisted(title, title);
 }

@@ -255,6 +255,16 @@ bool Fence::is_readable(const Location& location) {
     return !charge_for(Access::read, location);
 }
 
+void Fence::credit_policy(Access access, const Location& location) {
+    if (is_in_workspace(location) || is_temporary(location)) return;
+    for (const Entries* entries : {&policy_.filesystem.write, &policy_.filesystem.read}) {
+        for (const auto& [path, origin] : *entries) {
+            if (base::is_within(location.base, path)) return ledger_.note_allowed_by(origin);
+        }
+        if (!is_reading(access)) return;
+    }
+}
+
 void Fence::judge_location(Access access, const Location& location, bool is_unlikely) {
     if (is_harmless_device(location) && (is_reading(access) || access == Access::write)) return;
     ledger_.spend(4);
@@ -275,7 +285,7 @@ void Fence::judge_location(Access access, const Location& location, bool is_unli
     ledger_.record(kind, location.rest.has(Mark::subpath) && !location.base.empty() && !location.rest.has_open_gap()
                              ? location.base
                              : location.whole().text());
-    if (!charge) return;
+    if (!charge) return credit_policy(access, location);
     if (!location.base.empty() && !location.rest.has_open_gap()) charge->subject = location.whole().display();
     // A script that removes the files it is given is everywhere; one that sweeps an unknown tree is worth a question.
     if (charge->rule == "fs.write-unknown" || (charge->rule == "fs.delete-unknown" && !is_sweeping(access, location))) {

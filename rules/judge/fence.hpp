@@ -48,6 +48,7 @@ public:
 
 private:
     void judge_location(Access access, const Location& location, bool is_unlikely);
+    void credit_policy(Access access, const Location& location);
     std::optional<Charge> charge_for(Access access, const Location& location);
     std::optional<Charge> charge_read(Access access, const Location& location);
     std::optional<Charge> charge_change(Access access, const Location& location);

@@ -48,7 +48,8 @@ bool Ledger::is_new(std::string key) {
 void Ledger::add(Effect effect) {
     std::string key{static_cast<char>(effect.kind)};
     for (const auto& word : effect.argv) key.append(word ? *word : "\1").push_back('\0');
-    if (!is_new(key.append(effect.target.value_or("")))) return;
+    latest_is_new_ = is_new(key.append(effect.target.value_or("")));
+    if (!latest_is_new_) return;
 
     effect.span = span_;
     spend(steps_.size());
@@ -92,7 +93,7 @@ void Ledger::raise(const Rule& rule, Charge charge) {
         if (least->second.value > verdict.value) verdict = least->second;
     }
     note_not_read_only();
-    if (verdict.value == Verdict::allow) return;
+    if (verdict.value == Verdict::allow) return note_allowed_by(verdict.origin);
     if (!is_new(fmt::format("!{} {} {}", rule.id, name_of(verdict.value), charge.message))) return;
 
     const auto is_script = [](const Step* step) { return !step->line_ends_.empty(); };
@@ -111,6 +112,10 @@ void Ledger::raise(const Rule& rule, Charge charge) {
         .grants = std::move(charge.grants),
         .decided_by = std::move(verdict.origin),
     });
+}
+
+void Ledger::note_allowed_by(const std::string& origin) {
+    if (latest_is_new_ && origin != "built-in") report_.effects.back().allowed_by = origin;
 }
 
 void Ledger::raise_doubt(Charge charge) {

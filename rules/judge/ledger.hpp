@@ -75,6 +75,8 @@ public:
     /// For what we could not work out. In a script that was on disk already it counts as opaque, like a binary.
     void raise_doubt(Charge charge);
 
+    /// Credits a policy line with letting the latest effect through.
+    void note_allowed_by(const std::string& origin);
     /// The code changes something, or does what is not fully known.
     void note_not_read_only() { report_.read_only = false; }
     void note_git_write() { report_.writes_git = true; }
@@ -101,6 +103,7 @@ private:
     std::unordered_set<std::string> seen_;
     std::size_t work_left_ = 200'000;
     std::size_t code_size_ = 0;
+    bool latest_is_new_ = false;
     bool muted_ = false;
 };
 

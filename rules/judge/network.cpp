@@ -64,10 +64,9 @@ void judge_connection(const Endpoint& endpoint, std::string_view who, const Poli
         return;
     }
     const auto is_granted = [&endpoint](const auto& entry) { return grants(entry.value, endpoint); };
-    if (is_loopback(*endpoint.host) ||
-        std::any_of(policy.network.allow.begin(), policy.network.allow.end(), is_granted)) {
-        return;
-    }
+    const auto entry = std::find_if(policy.network.allow.begin(), policy.network.allow.end(), is_granted);
+    if (entry != policy.network.allow.end()) return ledger.note_allowed_by(entry->origin);
+    if (is_loopback(*endpoint.host)) return;
     const std::string target =
         endpoint.port_is_written ? fmt::format("{}:{}", *endpoint.host, endpoint.port) : *endpoint.host;
     ledger.raise({"net.connect", fmt::format("connects to {}", target), target, {{Grant::Kind::connect, target}}});

@@ -6,7 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
+#include "rules/catalog.hpp"
 #include "rules/policy/strict.hpp"
 
 namespace stockade::rules {
@@ -157,9 +159,11 @@ void Merger::tighten_rules(Layer& layer) {
             least = verdict;
         }
     }
+    if (layer.rules.empty()) return;
+    const std::vector<std::string_view> builtin_ids = builtin_rule_ids();
     for (Setting<Rule>& rule : layer.rules) {
         const std::string& id = rule.value.id;
-        if (std::any_of(policy_.rules.begin(), policy_.rules.end(), has_id(id))) {
+        if (holds(builtin_ids, id) || std::any_of(policy_.rules.begin(), policy_.rules.end(), has_id(id))) {
             skip(rule.origin, fmt::format("replacing the rule \"{}\"", id));
         } else {
             policy_.rules.push_back(std::move(rule));
@@ -181,8 +185,22 @@ void Merger::settle_untrusted_allowlist() {
     }
 }
 
+void Merger::check_verdict_ids() const {
+    if (policy_.verdicts.empty() && policy_.least_verdicts.empty()) return;
+    std::vector<std::string_view> ids = builtin_rule_ids();
+    for (const Setting<Rule>& rule : policy_.rules) ids.emplace_back(rule.value.id);
+    for (const Policy::Verdicts* verdicts : {&policy_.verdicts, &policy_.least_verdicts}) {
+        for (const auto& [id, verdict] : *verdicts) {
+            if (holds(ids, id)) continue;
+            throw base::Error{base::printable(fmt::format(R"({}: there is no rule "{}"; did you mean "{}"?)",
+                                                          verdict.origin, id, base::nearest(id, ids)))};
+        }
+    }
+}
+
 Policy Merger::finish() && {
     settle_untrusted_allowlist();
+    check_verdict_ids();
     for (Entries* entries :
          {&policy_.filesystem.read, &policy_.filesystem.write, &policy_.filesystem.deny, &policy_.network.allow,
           &policy_.env.pass, &policy_.commands.allow, &policy_.commands.ask, &policy_.commands.deny,

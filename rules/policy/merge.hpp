@@ -17,6 +17,7 @@ public:
     /// Takes only what makes the policy tighter, and leaves a notice for the rest.
     void add_untrusted(Layer layer);
 
+    /// Throws base::Error if a verdict is for a rule that does not exist.
     Policy finish() &&;
 
 private:
@@ -26,6 +27,7 @@ private:
     void tighten_commands(Layer& layer);
     void tighten_rules(Layer& layer);
     void settle_untrusted_allowlist();
+    void check_verdict_ids() const;
     void skip(const std::string& origin, std::string_view what);
 
     const Context& context_;

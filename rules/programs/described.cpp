@@ -137,7 +137,9 @@ private:
                 break;
             }
             case Role::touch: fence.judge(Access::write, path, cwd_); break;
-            case Role::make_directory: analysis_.make_directory(path, cwd_); break;
+            case Role::make_directory:
+                analysis_.make_directory(path, cwd_, run_.invocation.program == "mkdir" && !run_.invocation.has("-p"));
+                break;
             case Role::write_tree: analysis_.files.make_directory(fence.judge(Access::write_tree, path, cwd_)); break;
             case Role::remove: fence.judge(Access::remove, path, cwd_); break;
             case Role::remove_tree: fence.judge(Access::remove_tree, path, cwd_); break;

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "rules/judge/network.hpp"
+#include "rules/pattern.hpp"
 #include "rules/programs/scripts.hpp"
 
 namespace stockade::rules {
@@ -15,6 +16,14 @@ using Source = Ledger::Step::Kind;
 
 constexpr std::size_t max_directories = 4;
 
+/// With -i, Python reads its input line by line, and goes on after an error.
+bool is_interactive(const Process& process) {
+    const auto may_be_flag = [](const Value& word) {
+        return word.has_gap() || matches_pattern("-*i*", word.encoded());
+    };
+    return std::any_of(process.argv.begin(), process.argv.end(), may_be_flag);
+}
+
 void run_python_code(Analysis& analysis, const Process& process, const Value& code,
                      const python::Surroundings& surroundings) {
     Ledger& ledger = analysis.ledger;
@@ -25,6 +34,10 @@ void run_python_code(Analysis& analysis, const Process& process, const Value& co
     if (const auto* summary = std::get_if<python::Summary>(&result)) return judge_python(analysis, process, *summary);
     const auto& failure = std::get<parser::Failure>(result);
     ledger.locate(failure.span);
+    // CPython compiles a program before it runs any of it, so its own message is the best answer.
+    if (failure.kind == parser::Failure::Kind::invalid && !code.has_gap() && !is_interactive(process)) {
+        return ledger.record_opaque("Python will refuse this code for a syntax error");
+    }
     ledger.raise({"python.unparsed", fmt::format("in the Python code, {}", failure.reason)});
 }
 
@@ -94,6 +107,7 @@ void judge_action(Analysis& analysis, const Process& process, const Directory& c
         case Kind::run_program: start_child(analysis, process, cwd, action); break;
         case Kind::run_python: run_dynamic_code(analysis, process, subject); break;
         case Kind::opaque: ledger.record_opaque(subject.display()); break;
+        case Kind::probe:
         case Kind::change_directory:
         case Kind::dynamic_code:
         case Kind::introspection: break;

@@ -17,7 +17,8 @@ struct Action {
         import,           ///< `subject` is the dotted module.
         read,             ///< A file's content.
         read_tree,        ///< The content of everything below.
-        list,             ///< Names or metadata only.
+        probe,            ///< Whether it exists, and its metadata.
+        list,             ///< A directory's names.
         write,            ///< `other` is the content, if known.
         append,           ///< Likewise.
         change_metadata,  ///< chmod, chown, touch.

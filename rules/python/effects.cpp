@@ -137,6 +137,11 @@ Objects Library::act(const Api& api, const Arguments& arguments) {
             result = request({heap_.text(subject)}, {});
             continue;
         }
+        // Shared memory and XML nodes have an unlink() too.
+        if (api.module == any_class && api.kind == Action::Kind::remove && subject == Value::unknown()) {
+            record(Action::Kind::opaque, Value{"an object that may be a path is unlinked"});
+            continue;
+        }
         // pandas expands a tilde itself.
         const bool expands = api.module == "pandas" || api.module == any_class;
         const Value path = has_other_base ? path_join(Value::unknown(), subject)

@@ -24,10 +24,10 @@ std::string describe(const Value& value) {
 }
 
 std::string describe(const Action& action) {
-    constexpr const char* kinds[] = {"import",   "read",    "read_tree",    "list",        "write",   "append",
-                                     "metadata", "mkdir",   "remove",       "remove_tree", "copy",    "move",
-                                     "link",     "cd",      "connect",      "shell",       "program", "python",
-                                     "opaque",   "dynamic", "introspection"};
+    constexpr const char* kinds[] = {"import", "read",     "read_tree", "probe",        "list",        "write",
+                                     "append", "metadata", "mkdir",     "remove",       "remove_tree", "copy",
+                                     "move",   "link",     "cd",        "connect",      "shell",       "program",
+                                     "python", "opaque",   "dynamic",   "introspection"};
     std::string text = kinds[static_cast<int>(action.kind)];
     if (action.argv.empty()) text += " " + describe(action.subject);
     for (const Value& word : action.argv) text += " [" + describe(word) + "]";
@@ -166,7 +166,8 @@ TEST_CASE("Python's libraries have effects") {
         {"f = open('a', 'w'); f.write('x'); print(1, file=f)", "write a > x?"},
         {"os.open('a', os.O_RDONLY); os.open('b', os.O_WRONLY | os.O_CREAT)", "read a; write b"},
         {"import tarfile; tarfile.open('a', 'r:xz').extractall('b')", "read a; write b/<subpath>"},
-        {"Path('a').write_text('x'); Path('l').symlink_to('a'); p.unlink()", "write a > x; link a > l; remove ?"},
+        {"Path('a').write_text('x'); Path('l').symlink_to('a'); p.unlink()",
+         "write a > x; link a > l; opaque an object that may be a path is unlinked"},
         {"shutil.copy('a', dst='b'); os.chdir('c'); os.chmod('d', 1)", "copy a > b; cd c; metadata d"},
         {"import sqlite3; sqlite3.connect(':memory:'); sqlite3.connect('file:a?mode=ro')", "read a"},
         {"import pandas as pd; pd.read_csv('~/a').to_csv('b'); pd.read_csv('https://h/c')",
