@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace stockade::engine::git {
 namespace {
@@ -15,9 +16,7 @@ class Reader {
 public:
     void read_top(const Folder& folder) {
         read_own_files(folder);
-        for (const char* name : {"modules", "worktrees"}) {
-            if (const auto group = enter(folder, name, 0)) search(*group, 1);
-        }
+        search(folder, 0);
     }
 
     /// Opens a folder, or notes what stands in its place.
@@ -43,14 +42,17 @@ private:
         if (const auto sequencer = enter(folder, "sequencer", 0)) note(*sequencer, "opts");
     }
 
-    /// A submodule's name may hold slashes, so its git directory can be at any depth, even below a folder that was made
-    /// to look like one. Only the many folders of loose objects are left out.
+    /// Finds links, since git writes through one at COMMIT_EDITMSG or a reflog, and git directories. A submodule's name
+    /// may hold slashes, so its own can be at any depth, even below a folder that was made to look like one. Only the
+    /// many folders of loose objects are left out.
     void search(const Folder& folder, int depth) {
-        if (looks_like_git_directory(folder.path())) read_own_files(folder);
-        const bool holds_objects = base::file_name(folder.path()) == "objects";
+        const bool holds_objects = folder.path().ends_with("/objects") && !base::contains(folder.path(), "/refs/");
         for (const std::string& name : folder.names()) {
             if ((holds_objects && name.size() == 2) || folder.type_of(name) == FileType::regular) continue;
-            if (const auto member = enter(folder, name, depth)) search(*member, depth + 1);
+            const std::optional<Folder> member = enter(folder, name, depth);
+            if (!member) continue;
+            if (looks_like_git_directory(member->path())) read_own_files(*member);
+            search(*member, depth + 1);
         }
     }
 

@@ -14,7 +14,7 @@ bool looks_like_git_directory(const std::string& path);
 using ControlFiles = std::map<std::string, FileState>;
 
 /// Reads what can make git run a program or look elsewhere, after gitrepository-layout(5), in a git directory and in
-/// those of its submodules and worktrees. Whatever stands in place of one of their folders is listed too, as is
+/// those of its submodules and worktrees. Links, and whatever stands in place of a folder, are listed too, as is
 /// `directory` itself if it is a file or a link. Follows no link, and never blocks.
 ControlFiles read_control_files(const std::string& directory);
 
