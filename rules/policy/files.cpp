@@ -108,12 +108,16 @@ std::string workspace_policy_path(const Context& context) {
     return base::join_path(context.workspace, "stockade.toml");
 }
 
-std::string resolve_argument(std::string_view path, const base::Host& host) {
-    const std::string expanded = base::expand_home(path, host.home);
-    if (expanded.starts_with('/')) return base::real_path(expanded);
+std::string absolute_argument(std::string_view path, const base::Host& host) {
+    std::string expanded = base::expand_home(path, host.home);
+    if (expanded.starts_with('/')) return expanded;
     std::array<char, PATH_MAX> directory{};
     if (::getcwd(directory.data(), directory.size()) == nullptr) base::throw_errno("find", "the current directory");
-    return base::real_path(base::join_path(directory.data(), expanded));
+    return base::join_path(directory.data(), expanded);
+}
+
+std::string resolve_argument(std::string_view path, const base::Host& host) {
+    return base::real_path(absolute_argument(path, host));
 }
 
 }  // namespace stockade::rules

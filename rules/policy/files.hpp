@@ -28,7 +28,10 @@ bool is_builtin_policy(std::string_view name);
 
 std::string workspace_policy_path(const Context& context);
 
-/// A path from the command line as a real path, with `~` expanded. It starts at this process's directory.
+/// A path from the command line, with `~` expanded. It starts at this process's directory.
+std::string absolute_argument(std::string_view path, const base::Host& host);
+
+/// The same, as a real path.
 std::string resolve_argument(std::string_view path, const base::Host& host);
 
 }  // namespace stockade::rules

@@ -67,30 +67,21 @@ std::string absolute_path(std::string_view path, const Context& context) {
                            base::expand_home(path, context.host.home));
 }
 
-/// Whether the way to `path` leaves the workspace by a symbolic link, which confined code could have made.
-bool follows_link_out(std::string_view path, const std::string& workspace) {
+/// Whether the way to `path` takes a symbolic link in the workspace.
+bool follows_link_in(std::string_view path, const std::string& workspace) {
     std::string reached = "/";
     for (const std::string_view name : base::split(path, "/")) {
         const std::string next = base::normal_path(base::join_path(reached, name));
         reached = base::real_path(next);
-        if (base::is_within(next, workspace) && !base::is_within(reached, workspace)) return true;
+        if (reached != next && base::is_within(next, workspace)) return true;
     }
     return false;
 }
 
 Entries read_grants(const TomlValue& table, std::string_view key, const Context& context, Layer& layer) {
-    Entries grants;
-    for (const Setting<std::string>& entry : read_entries(table, key, path_entry)) {
-        const std::string path = absolute_path(entry.value, context);
-        if (follows_link_out(path, context.workspace)) {
-            layer.notices.push_back(base::printable(fmt::format(
-                "{}: \"{}\" is not granted, because it is a link out of the workspace; name its target instead",
-                entry.origin, entry.value)));
-        } else {
-            grants.push_back({base::real_path(path), entry.origin});
-        }
-    }
-    return grants;
+    Entries paths = read_entries(table, key, path_entry);
+    for (auto& entry : paths) entry.value = absolute_path(entry.value, context);
+    return resolve_grants(paths, context.workspace, layer.notices);
 }
 
 void read_filesystem(const TomlValue& table, const Context& context, Layer& layer) {
@@ -165,6 +156,22 @@ void read_rules(const TomlValue& document, Layer& layer) {
 }
 
 }  // namespace
+
+Entries resolve_grants(const Entries& paths, const std::string& workspace, std::vector<std::string>& notices) {
+    Entries grants;
+    for (const auto& [path, origin] : paths) {
+        std::string real = base::real_path(path);
+        if (follows_link_in(path, workspace)) {
+            notices.push_back(base::printable(
+                fmt::format("{}: {} is not granted, because a link in the workspace leads it to {}; if you mean that "
+                            "path, name it",
+                            origin, path, real)));
+        } else {
+            grants.push_back({std::move(real), origin});
+        }
+    }
+    return grants;
+}
 
 Layer read_layer(const TomlValue& document, const Context& context) {
     document.allow_keys({"version", "extends", "mode", "sandbox", "filesystem", "network", "env", "limits", "commands",

@@ -33,4 +33,8 @@ struct Layer {
 /// Throws base::Error, naming the file and the line, for anything that is wrong or that we could not enforce.
 Layer read_layer(const TomlValue& document, const Context& context);
 
+/// The real paths of absolute ones that are to be opened. One that takes a link in the workspace gets a notice instead:
+/// confined code could have aimed that link at home, at git's hooks or at what the policy denies.
+Entries resolve_grants(const Entries& paths, const std::string& workspace, std::vector<std::string>& notices);
+
 }  // namespace stockade::rules

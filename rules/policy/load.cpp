@@ -36,16 +36,19 @@ Entries flag_entries(const std::vector<std::string>& texts, std::string_view fla
     return entries;
 }
 
-Layer flag_layer(const PolicyFlags& flags, const base::Host& host) {
+Layer flag_layer(const PolicyFlags& flags, const Context& context) {
     Layer layer;
     if (flags.policy == "strict") layer.strict_origin = "--policy";
     if (flags.mode) layer.mode = {*flags.mode, "--mode"};
     if (flags.timeout) layer.timeout = {*flags.timeout, "--timeout"};
     if (flags.max_output) layer.output = {*flags.max_output, "--max-output"};
 
-    const auto resolve = [&host](std::string_view path) { return resolve_argument(path_entry(path), host); };
-    layer.filesystem.read = flag_entries(flags.allow_read, "--allow-read", resolve);
-    layer.filesystem.write = flag_entries(flags.allow_write, "--allow-write", resolve);
+    const auto grants = [&](const std::vector<std::string>& paths, std::string_view flag) {
+        const auto absolute = [&](std::string_view path) { return absolute_argument(path_entry(path), context.host); };
+        return resolve_grants(flag_entries(paths, flag, absolute), context.workspace, layer.notices);
+    };
+    layer.filesystem.read = grants(flags.allow_read, "--allow-read");
+    layer.filesystem.write = grants(flags.allow_write, "--allow-write");
     layer.hosts = flag_entries(flags.allow_host, "--allow-host", host_entry);
     layer.python.imports = flag_entries(flags.allow_import, "--allow-import", module_entry);
 
@@ -99,7 +102,7 @@ Policy load_policy(const PolicyFlags& flags, const Context& context) {
         }
     }
     for (const PolicyFile& file : named) merger.add_trusted(read_layer(file.document, context));
-    merger.add_trusted(flag_layer(flags, host));
+    merger.add_trusted(flag_layer(flags, context));
 
     Policy policy = std::move(merger).finish();
     policy.files = real_paths({&user, &workspace, &named});

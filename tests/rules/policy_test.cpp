@@ -240,6 +240,6 @@ TEST_CASE("policy: trust is for one workspace and exact content") {
         REQUIRE(::symlink("..", (machine.home / "work/out").c_str()) == 0);
         const Policy policy = machine.load();
         CHECK(policy.filesystem.write.empty());
-        CHECK_THAT(base::join(policy.notices, "\n"), mentions("a link out of the workspace"));
+        CHECK_THAT(base::join(policy.notices, "\n"), mentions("a link in the workspace"));
     }
 }
