@@ -13,8 +13,8 @@
 #include "cli/result_json.hpp"
 #include "cli/screening_flags.hpp"
 #include "cli/subcommands.hpp"
+#include "engine/approver.hpp"
 #include "engine/pipeline.hpp"
-#include "gate/approvers.hpp"
 #include "gate/diagnostics.hpp"
 
 namespace stockade::cli {
@@ -129,13 +129,13 @@ int run_command(Words words) {
     if (!operands) return 0;
 
     const base::Host host = base::Host::current();
+    const engine::Code code = flags.screening.load_code(syntax.name, *operands, host);
+    const engine::Setup setup = prepare_run(flags, host);
     const engine::RunOptions options{
-        .approver = gate::approver_named(flags.approver.value_or("tty"), host),
+        .approver = engine::approver_for(flags.approver.value_or("tty"), setup),
         .streams = flags.screening.json ? executor::Streams::capture : executor::Streams::inherit,
         .backend = flags.backend.value_or("auto"),
     };
-    const engine::Code code = flags.screening.load_code(syntax.name, *operands, host);
-    const engine::Setup setup = prepare_run(flags, host);
     tell_each(setup.notices);
 
     engine::RunResult result = engine::run(code, setup, options);

@@ -8,7 +8,6 @@
 namespace stockade::gate {
 
 Approver approver_named(std::string_view name, const base::Host& host) {
-    constexpr std::string_view program_prefix = "cmd:";
     if (name == "none") return {};
     if (name == "all") return [](const Request&) { return Answer::once; };
     if (name == "tty") return [&host](const Request& request) { return ask_terminal(request, host); };

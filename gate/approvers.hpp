@@ -9,6 +9,8 @@
 
 namespace stockade::gate {
 
+constexpr std::string_view program_prefix = "cmd:";
+
 /// Reads "tty", "none", "all" or "cmd:PROGRAM". Throws base::Error on anything else.
 /// Nothing is opened or started until there is something to ask. `host` has to outlive the approver.
 Approver approver_named(std::string_view name, const base::Host& host);
