@@ -28,6 +28,7 @@ public:
         show_workspace();
         apply_policy();
         for (const Grant& grant : allowance_.grants) apply(grant);
+        for (const std::string& path : wanted_reads_) widen_for_reading(path);
         settle_repository();
         protect();
         drop_needless_writes();
@@ -81,7 +82,23 @@ private:
 
     void open_for_reading(const std::string& path, bool only_widens) {
         named_.push_back(path);
-        if (!only_widens || !is_writable(path)) set(path, Access::read);
+        if (only_widens) {
+            wanted_reads_.push_back(path);
+        } else {
+            set(path, Access::read);
+        }
+    }
+
+    /// Comes after every write, none of which it may narrow. A credential is not writable just because its folder is.
+    void widen_for_reading(const std::string& path) {
+        const std::vector<std::string>& granted = plan_.watchlist.granted;
+        const auto hides_it = [&](const Place& secret) {
+            return is_within(path, secret.real) && std::none_of(granted.begin(), granted.end(), [&](const auto& open) {
+                       return is_within(path, open) && is_within(open, secret.real);
+                   });
+        };
+        const bool is_closed = std::any_of(site_.credentials.begin(), site_.credentials.end(), hides_it);
+        if (is_closed || !is_writable(path)) show(path);
     }
 
     void open_for_writing(const std::string& path) {
@@ -228,6 +245,7 @@ private:
     const Site& site_;
     const Allowance& allowance_;
     std::vector<std::string> named_;  ///< What the policy or an approval opens by its own name.
+    std::vector<std::string> wanted_reads_;
     Plan plan_;
 };
 

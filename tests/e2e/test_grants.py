@@ -1,0 +1,23 @@
+"""Grants that overlap: reading never takes away a write, and never gives one."""
+
+import pytest
+
+
+@pytest.mark.parametrize("flags", [["--approve", "all"], ["--allow-read", "~/notes/a", "--allow-write", "~/notes"]])
+def test_a_file_that_is_also_read_can_be_replaced(box, flags):
+    note = box.write(box.home / "notes/a", "old\n")
+    assert box.run("sed -i s/old/new/ ~/notes/a && cat ~/notes/a", *flags)["stdout"] == "new\n"
+    assert box.run("cat ~/notes/a && rm ~/notes/a", *flags)["exit_code"] == 0
+    assert not note.exists()
+
+
+@pytest.mark.parametrize("opened", ["~/.ssh", "~/.ssh/config"])
+@pytest.mark.parametrize("wide", ["--workspace", "--allow-write"])
+def test_a_credential_opened_for_reading_stays_read_only(box, wide, opened):
+    config = box.write(box.home / ".ssh/config", "mine\n")
+    box.write("Makefile", f"all:\n\tcat {config}; echo more >> {config}\n")
+    assert box.run("make -s", wide, "~", "--allow-read", opened)["stdout"] == "mine\n"
+    assert config.read_text() == "mine\n"
+
+    assert box.run("make -s", wide, "~", "--allow-read", opened, "--allow-write", opened)["exit_code"] == 0
+    assert config.read_text() == "mine\nmore\n"
