@@ -99,8 +99,7 @@ void CommandJudge::judge(const Invocation& invocation, std::span<const Value> ar
     if (policy_.commands.unlisted.value == Verdict::allow) return;
     const std::string program = argv[0].display();
     const auto covers = [&](const Entry& entry) {
-        const std::string_view listed =
-            std::string_view{entry.setting->value}.substr(0, entry.setting->value.find(' '));
+        const std::string_view name = std::string_view{entry.setting->value}.substr(0, entry.setting->value.find(' '));
         const bool is_meant = base::contains(name, "/") ? name == program : is_genuine;
         return is_meant && is_covered_by(entry.matcher, invocation);
     };
