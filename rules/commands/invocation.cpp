@@ -17,8 +17,9 @@ class ArgumentParser {
 public:
     ArgumentParser(std::string_view program, std::span<const Value> arguments) : arguments_{arguments} {
         static const CommandSpec unknown_program{.words = {"*"}};
-        result_.program = program;
-        result_.pack = find_program(program);
+        // Runners such as npx take "prisma@5" for prisma.
+        result_.program = program.substr(0, program.find('@', 1));
+        result_.pack = find_program(result_.program);
         enter(result_.pack != nullptr ? result_.pack->commands.front() : unknown_program);
     }
 

@@ -54,18 +54,23 @@ std::optional<Patterns> match_known_words(Patterns command, const Invocation& in
     return command.subspan(known);
 }
 
-/// Matches words at the front of `operands`, and leaves the rest there.
+/// Matches words at the front of `operands`, and leaves the rest there. What may be a flag's value is tried both ways.
 Match match_leading_operands(Patterns words, Operands& operands) {
-    for (const std::string& word : words) {
-        while (!operands.empty() && operands[0].may_be_flag_value &&
-               match_value(word, operands[0].value) == Match::no) {
-            operands = operands.subspan(1);
+    if (words.empty()) return Match::yes;
+    Match result = Match::no;
+    std::vector<bool> is_next(words.size() + 1);  // By word: some reading has matched all the words before it.
+    is_next[0] = true;
+    while (!operands.empty() && !is_next.back()) {
+        for (std::size_t i = words.size(); i-- > 0;) {
+            if (!is_next[i]) continue;
+            const Match found = match_value(words[i], operands[0].value);
+            if (found == Match::yes) is_next[i + 1] = true;
+            if (found == Match::maybe) result = found;
+            is_next[i] = operands[0].may_be_flag_value;
         }
-        const Match found = operands.empty() ? Match::no : match_value(word, operands[0].value);
-        if (found != Match::yes) return found;
         operands = operands.subspan(1);
     }
-    return Match::yes;
+    return is_next.back() ? Match::yes : result;
 }
 
 Match match_flag(std::string_view wanted, const Invocation& invocation) {
@@ -153,8 +158,10 @@ Matcher matcher_for_entry(std::string_view entry) {
 bool is_covered_by(const Matcher& matcher, const Invocation& invocation) {
     const std::optional<Patterns> words = match_known_words(matcher.command, invocation);
     if (!words || words->size() > invocation.operands.size()) return false;
-    const auto fits = [](const std::string& word, const auto& operand) {
-        return match_value(word, operand.value) == Match::yes;
+    // Were a word a flag's value, a later operand would take its place.
+    const bool has_later_operands = invocation.operands.size() > words->size();
+    const auto fits = [has_later_operands](const std::string& word, const auto& operand) {
+        return match_value(word, operand.value) == Match::yes && !(operand.may_be_flag_value && has_later_operands);
     };
     return std::equal(words->begin(), words->end(), invocation.operands.begin(), fits) &&
            match_flags(matcher, invocation) == Match::yes;

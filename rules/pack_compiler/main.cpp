@@ -25,8 +25,28 @@ public:
     void add_commands(const TomlValue& pack) {
         for (const TomlValue& table : pack.items_at("command")) {
             const std::string name = read_command(table, {}).front().words.front();
-            for (CommandSpec& spec : read_command(table, program(name).commands.front().style))
+            for (CommandSpec& spec : read_command(table, program(name).commands.front().style)) {
+                if (table.find("help_flags") != nullptr) {
+                    if (spec.words.size() > 1) table.fail("help_flags belongs to a program, not to a subcommand");
+                    help_flags_[spec.words[0]] = table.texts_at("help_flags");
+                }
                 add(std::move(spec), table);
+            }
+        }
+    }
+
+    /// With a help flag, a program does none of what its subcommands and rules describe.
+    void exempt_help() {
+        for (const auto& [name, flags] : help_flags_) {
+            ProgramSpec& spec = program(name);
+            for (CommandSpec& command : spec.commands) {
+                command.variants.insert(command.variants.begin(), {.when = {.any_flag = flags}});
+            }
+            for (Rule& rule : spec.rules) {
+                for (Matcher& matcher : rule.matchers) {
+                    matcher.no_flag.insert(matcher.no_flag.end(), flags.begin(), flags.end());
+                }
+            }
         }
     }
 
@@ -118,6 +138,7 @@ private:
     std::map<std::string, std::string> keys_;       ///< From each alias to its key in `programs_`.
     std::map<std::string, std::string> described_;  ///< From a command to where it is described.
     std::map<std::string, Rule> rules_;
+    std::map<std::string, std::vector<std::string>> help_flags_;  ///< By program.
 };
 
 void compile(const std::string& output, std::span<char*> files) {
@@ -130,6 +151,7 @@ void compile(const std::string& output, std::span<char*> files) {
     }
     // After all commands, so that a rule finds its program under any alias.
     for (const TomlValue& document : documents) packs.add_rules(document);
+    packs.exempt_help();
     base::replace_file(output, packs.source(), 0644);
 }
 

@@ -87,7 +87,7 @@ std::vector<std::string> expand_name(const std::string& name) {
 
 std::vector<CommandSpec> read_command(const TomlValue& table, CommandSpec::Style inherited) {
     table.allow_keys({"name", "style", "flags_come_first", "flags", "global_flags", "kind", "prints", "network",
-                      "operands", "when"});
+                      "operands", "when", "help_flags"});
     CommandSpec spec{.style = inherited, .usage = read_usage(table, {})};
     if (const TomlValue* style = table.find("style"))
         spec.style = named<CommandSpec::Style>(style_names, style->text(), *style);

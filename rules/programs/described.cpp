@@ -104,6 +104,7 @@ private:
                 }
                 break;
             case Role::url:
+                if (value.encoded().starts_with('/')) break;  // A local socket, as in `psql -h /run/postgresql`.
                 value.encoded().starts_with("file://") ? read(value.slice(7)) : connect(endpoint_of(value));
                 break;
             case Role::code:
