@@ -50,7 +50,9 @@ void Analysis::transfer(Role role, const Value& from, const Value& to, const Dir
         files.move(source, fence.judge(Access::replace, to, cwd));
     } else {
         const Location source = fence.judge(Access::read, from, cwd);
-        files.copy(source, fence.judge(files.is_directory(source) ? Access::write_tree : Access::write, to, cwd));
+        // A new folder cannot be made beforehand and granted by itself: the copy would land inside it.
+        const Access to_tree = files.is_directory(files.locate(to, cwd.path)) ? Access::write_tree : Access::replace;
+        files.copy(source, fence.judge(files.is_directory(source) ? to_tree : Access::write, to, cwd));
     }
 }
 

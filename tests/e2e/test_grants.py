@@ -1,4 +1,4 @@
-"""Grants that overlap: reading never takes away a write, and never gives one."""
+"""A grant lets the code do just what it would have done unconfined, also where grants overlap."""
 
 import pytest
 
@@ -21,3 +21,11 @@ def test_a_credential_opened_for_reading_stays_read_only(box, wide, opened):
 
     assert box.run("make -s", wide, "~", "--allow-read", opened, "--allow-write", opened)["exit_code"] == 0
     assert config.read_text() == "mine\nmore\n"
+
+
+@pytest.mark.parametrize(("target", "copy"), [("notes/new", "notes/new/a"), ("notes", "notes/src/a")])
+def test_an_approved_copy_of_a_folder_lands_where_it_was_sent(box, target, copy):
+    box.write("src/a", "text")
+    (box.home / "notes").mkdir()
+    assert box.run(f"cp -r src ~/{target}", "--approve", "all")["exit_code"] == 0
+    assert (box.home / copy).read_text() == "text"
