@@ -2,6 +2,7 @@
 
 #include <linux/filter.h>
 #include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -9,10 +10,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -60,17 +65,52 @@ private:
     std::unique_ptr<void, void (*)(void*)> context_;
 };
 
-Program allowlist() {
-    Filter filter{SCMP_ACT_ERRNO(ENOSYS)};  // So that libraries fall back, as they do on an old kernel.
+std::set<int> allowed_with_any_arguments() {
+    std::set<int> calls{stockade::executor::allowed_numbers.begin(), stockade::executor::allowed_numbers.end()};
     for (std::string_view rest = stockade::executor::allowed_calls; !rest.empty();) {
         const std::string name{rest.substr(0, rest.find(' '))};
         rest.remove_prefix(std::min(rest.size(), name.size() + 1));
         const int call = seccomp_syscall_resolve_name(name.c_str());
         check(call == __NR_SCMP_ERROR ? -1 : 0, "find the system call " + name);
-        if (call >= 0) filter.add(SCMP_ACT_ALLOW, call);
+        if (call >= 0) calls.insert(call);
     }
-    for (const int call : stockade::executor::allowed_numbers) filter.add(SCMP_ACT_ALLOW, call);
+    return calls;
+}
 
+/// Appends a binary search of `edges[first, last)`. A number that is past an odd count of all the edges jumps to
+/// `allow`, and any other to the instruction after that.
+void search(const std::vector<std::uint32_t>& edges, std::size_t first, std::size_t last, std::size_t allow,
+            Program& program) {
+    if (first == last) return;
+    const std::size_t middle = (first + last) / 2;
+    const std::size_t next = program.size() + 1;
+    const auto to_answer = [&](std::size_t edges_passed) { return allow + (edges_passed % 2 == 0 ? 1 : 0) - next; };
+    const std::size_t if_past = middle + 1 == last ? to_answer(last) : middle - first;
+    const std::size_t if_before = middle == first ? to_answer(first) : 0;
+    check(std::max(if_past, if_before) <= UINT8_MAX ? 0 : -1, "jump that far in a filter");
+    program.push_back(
+        {BPF_JMP | BPF_JGE, static_cast<std::uint8_t>(if_past), static_cast<std::uint8_t>(if_before), edges[middle]});
+    search(edges, first, middle, allow, program);
+    search(edges, middle + 1, last, allow, program);
+}
+
+/// Allows `calls` and leaves the rest to `otherwise`. The kernel compiles the filter at every launch, and libseccomp,
+/// which knows no ranges, would make it three times as long.
+Program allow_ranges(const std::set<int>& calls, const Program& otherwise) {
+    std::vector<std::uint32_t> edges;
+    for (const int call : calls) {
+        if (!calls.contains(call - 1)) edges.push_back(call);
+        if (!calls.contains(call + 1)) edges.push_back(call + 1);
+    }
+    Program program{{BPF_LD | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)}};
+    search(edges, 0, edges.size(), program.size() + edges.size(), program);
+    program.push_back({BPF_RET | BPF_K, 0, 0, SCMP_ACT_ALLOW});
+    program.insert(program.end(), otherwise.begin(), otherwise.end());
+    return program;
+}
+
+Program allowlist() {
+    Filter filter{SCMP_ACT_ERRNO(ENOSYS)};  // So that libraries fall back, as they do on an old kernel.
     constexpr scmp_datum_t namespaces =
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     filter.add(SCMP_ACT_ALLOW, SCMP_SYS(clone), {{0, SCMP_CMP_MASKED_EQ, namespaces, 0}});
@@ -81,10 +121,11 @@ Program allowlist() {
     }
     filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {argument_is(0, AF_NETLINK), argument_is(2, NETLINK_ROUTE)});
     filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socketpair), {argument_is(0, AF_UNIX)});
-    return filter.compile();
+    return allow_ranges(allowed_with_any_arguments(), filter.compile());
 }
 
-/// Apart from the allowlist, because libseccomp lets an unconditional allow swallow a conditional denial.
+/// Comes first, and refuses other ABIs. Apart from the allowlist, because libseccomp lets an unconditional allow
+/// swallow a conditional denial.
 Program exceptions() {
     Filter filter{SCMP_ACT_ALLOW};
     // The first two type into the caller's terminal; the third can leave it unusable.
