@@ -116,8 +116,8 @@ void invoke_python(const Code& code, Invocation& invocation) {
 
 }  // namespace
 
-Invocation make_invocation(const Code& code, const std::string& cwd, base::Environment environment) {
-    Invocation invocation{{.environment = std::move(environment), .cwd = cwd}};
+Invocation make_invocation(const Code& code, const std::string& cwd, executor::Streams streams) {
+    Invocation invocation{{.cwd = cwd, .streams = streams}};
     if (!code.argv.empty()) {
         invocation.command.argv = code.argv;
         invocation.command.descriptors = named_descriptors(code.argv);

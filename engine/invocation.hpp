@@ -14,6 +14,6 @@ struct Invocation {
     base::Fd text;  ///< A sealed copy that the command reads, if the text is not one of its arguments.
 };
 
-Invocation make_invocation(const Code& code, const std::string& cwd, base::Environment environment);
+Invocation make_invocation(const Code& code, const std::string& cwd, executor::Streams streams);
 
 }  // namespace stockade::engine

@@ -42,7 +42,17 @@ void finish(Guard& guard, RunResult& result) {
     result.notices.insert(result.notices.end(), failures.begin(), failures.end());
 }
 
-void launch(const Code& code, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
+/// What can be made ready before the decision, since it runs nothing and changes no file.
+struct Launchpad {
+    Launchpad(const Code& code, const Setup& setup, const RunOptions& options)
+        : invocation{make_invocation(code, setup.context.cwd, options.streams)},
+          sandbox{invocation.command, {.output = setup.policy.limits.output}} {}
+
+    Invocation invocation;
+    executor::Standby sandbox;
+};
+
+void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
     const Allowance allowance{result.report.writes_git, result.decision.grants};
     // First, so that the survey does not find stockade's own folder missing.
     const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
@@ -54,22 +64,21 @@ void launch(const Code& code, const Setup& setup, const RunOptions& options, Gua
     git::write_copies(site.git);
     Placeholders placeholders;
     for (const rules::Grant& grant : allowance.grants) placeholders.provide(grant, plan.spec);
-    Invocation invocation = make_invocation(code, setup.context.cwd, make_environment(setup, site));
-    invocation.command.streams = options.streams;
+    pad.invocation.command.environment.merge(make_environment(setup, site));
 
     guard.arm(plan.watchlist);
-    result.execution = executor::run(plan.spec, invocation.command, options.backend);
+    result.execution = pad.sandbox.run(plan.spec, pad.invocation.command, options.backend);
     finish(guard, result);
     if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
     scratch.prune();
 }
 
 /// Returns why nothing ran, if nothing did.
-std::optional<std::string> execute(const Code& code, const Setup& setup, const RunOptions& options, RunResult& result) {
+std::optional<std::string> execute(Launchpad& pad, const Setup& setup, const RunOptions& options, RunResult& result) {
     std::optional<Guard> guard;
     try {
         guard.emplace(setup.context.host.state_directory(), setup.context.workspace);
-        launch(code, setup, options, *guard, result);
+        launch(pad, setup, options, *guard, result);
     } catch (const std::exception& error) {
         if (!result.execution) {
             if (guard) finish(*guard, result);
@@ -96,6 +105,7 @@ gate::Ending ending_of(const RunResult& result, const std::optional<std::string>
 }  // namespace
 
 rules::Report check(const Code& code, const Setup& setup) {
+    require_supported_mode(setup.policy);
     return rules::screen(code.text, code.language, setup.policy, setup.context, code.is_file ? code.name : "");
 }
 
@@ -111,10 +121,10 @@ std::string_view RunResult::status() const {
 
 RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
     const rules::Context& context = setup.context;
-    require_supported_mode(setup.policy);
     require_directory(context.workspace, "workspace");
     require_directory(context.cwd, "working directory");
 
+    Launchpad pad{code, setup, options};
     gate::Request request{code.text, code.language, code.name, context.cwd, context.workspace, check(code, setup)};
     gate::AuditLog log{context.host};
     RunResult result{.decision = gate::decide(request, options.approver, context.host.state_directory())};
@@ -122,7 +132,7 @@ RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
     result.report = std::move(request.report);
     if (!result.decision.may_run()) return result;
 
-    const std::optional<std::string> error = execute(code, setup, options, result);
+    const std::optional<std::string> error = execute(pad, setup, options, result);
     const gate::Ending ending = ending_of(result, error);
     try {
         log.record(id, ending);

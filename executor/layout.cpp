@@ -189,7 +189,7 @@ private:
 
     void add_devices() {
         prepare_mount_point("/dev", Kind::directory);
-        add_sealed_tmpfs("/dev", "755", View::scaffold);
+        if (view_at("/dev") != View::scaffold) add_sealed_tmpfs("/dev", "755", View::scaffold);
         for (const char* device : devices) {
             make(Do::make_file, device);
             add(Do::bind_device, device, device);

@@ -74,22 +74,39 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
     return plumbing;
 }
 
-Ending run_to_end(const Spec& spec, const Command& command, Plumbing& plumbing) {
+Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, std::span<Output> outputs) {
     std::optional<SignalRelay> signals;
     if (command.forward_signals) signals.emplace();
-    Sandbox sandbox{plumbing.handovers};
-    plumbing.write_ends.clear();
     sandbox.start(make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{}));
-    return supervise(sandbox, plumbing.outputs, signals ? &*signals : nullptr, spec.limits.timeout);
+    try {
+        return supervise(sandbox, outputs, signals ? &*signals : nullptr, spec.limits.timeout);
+    } catch (...) {
+        sandbox.end();  // The caller is about to review what the command did.
+        throw;
+    }
 }
 
 }  // namespace
 
-Result run(const Spec& spec, const Command& command, std::string_view backend) {
+struct Standby::Parts {
+    explicit Parts(Plumbing connected) : plumbing{std::move(connected)}, sandbox{plumbing.handovers} {
+        plumbing.write_ends.clear();
+    }
+
+    Plumbing plumbing;
+    Sandbox sandbox;
+};
+
+Standby::Standby(const Command& command, const Limits& limits)
+    : parts_{std::make_unique<Parts>(connect_descriptors(command, limits.output))} {}
+
+Standby::~Standby() = default;
+
+Result Standby::run(const Spec& spec, const Command& command, std::string_view backend) {
     Result result = choose_backend(spec, backend);
     const auto start = std::chrono::steady_clock::now();
-    Plumbing plumbing = connect_descriptors(command, spec.limits.output);
-    const auto [status, timed_out] = run_to_end(spec, command, plumbing);
+    Plumbing& plumbing = parts_->plumbing;
+    const auto [status, timed_out] = run_to_end(spec, command, parts_->sandbox, plumbing.outputs);
     result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 
     result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -99,6 +116,10 @@ Result run(const Spec& spec, const Command& command, std::string_view backend) {
     if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
     result.truncated = std::ranges::any_of(plumbing.outputs, &Output::truncated);
     return result;
+}
+
+Result run(const Spec& spec, const Command& command, std::string_view backend) {
+    return Standby{command, spec.limits}.run(spec, command, backend);
 }
 
 }  // namespace stockade::executor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,25 @@ struct Result {
 /// Runs a command in a new sandbox, and returns once none of its processes is left.
 /// `backend` is "auto" or a backend's name. Throws base::Error, with nothing run, if the sandbox cannot be built.
 Result run(const Spec& spec, const Command& command, std::string_view backend);
+
+/// `run` in two halves, so that the kernel makes the namespaces while the caller is still deciding what they will hold.
+/// Nothing runs until `run` is called, and never if it is not.
+class Standby {
+public:
+    /// Takes only the `streams` and `descriptors` of `command`, and the `output` of `limits`: those given to `run` have
+    /// to be the same.
+    Standby(const Command& command, const Limits& limits);
+    Standby(const Standby&) = delete;
+    Standby& operator=(const Standby&) = delete;
+    ~Standby();
+
+    /// At most once. The kernel takes the empty sandbox apart when this object goes.
+    Result run(const Spec& spec, const Command& command, std::string_view backend);
+
+private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
 
 /// The executor starts its own program again as the launcher, so `main` has to call this first.
 /// Returns only if this process is not a launcher.

@@ -28,13 +28,19 @@ Sandbox::Sandbox(FdPair sockets, std::span<const Handover> handovers)
     : channel_{std::move(sockets.ours)}, launcher_{spawn_launcher(sockets.theirs.get(), handovers)} {}
 
 Sandbox::~Sandbox() {
-    if (ended_) {
+    if (ended_ && launcher_ != 0) {
         reap_later(launcher_);
-        return;
+    } else {
+        end();
     }
+}
+
+void Sandbox::end() {
+    if (launcher_ == 0) return;
     ::shutdown(channel_.fd(), SHUT_RDWR);
     while (::waitpid(launcher_, nullptr, 0) < 0 && errno == EINTR) {
     }
+    launcher_ = 0;
 }
 
 void Sandbox::start(const Plan& plan) const {

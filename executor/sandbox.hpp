@@ -24,6 +24,9 @@ public:
     /// Has the rest built and the command started. `next_event` reports a failure.
     void start(const Plan& plan) const;
 
+    /// Kills whatever runs in it, and waits until that is over.
+    void end();
+
     void signal_command(int signal) const;  ///< And the rest of its process group.
     void signal_all(int signal) const;
 
@@ -37,7 +40,7 @@ private:
     Sandbox(FdPair sockets, std::span<const Handover> handovers);
 
     Channel channel_;
-    pid_t launcher_;
+    pid_t launcher_;  ///< 0 once it is reaped.
     bool ended_ = false;
 };
 

@@ -32,25 +32,62 @@ void raise_loopback() {
     base::checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up", "the loopback interface");
 }
 
+/// AppArmor lets the namespaces be created and refuses a later step, so the failure of any of them can mean this.
+void with_advice(const auto& steps) {
+    try {
+        steps();
+    } catch (const base::Error& error) {
+        throw base::Error{fmt::format("{}. {}", error.what(), how_to_get_namespaces)};
+    }
+}
+
 }  // namespace
 
-void enter_namespaces() {
+void enter_user_namespace() {
     // Until they are mapped, both read as 65534.
     const uid_t user = ::geteuid();
     const gid_t group = ::getegid();
-    try {
-        base::checked(::unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
-                                CLONE_NEWUTS | CLONE_NEWCGROUP),
-                      "create", "namespaces");
+    with_advice([&] {
+        base::checked(::unshare(CLONE_NEWUSER), "create", "namespaces");
         write_setting("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
         write_setting("/proc/self/setgroups", "deny");
         write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-        raise_loopback();
+    });
+}
+
+void enter_mount_namespace() {
+    with_advice([] {
+        base::checked(::unshare(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWCGROUP), "create", "namespaces");
         base::checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make private", "the mounts");
-    } catch (const base::Error& error) {
-        // AppArmor lets the namespaces be created and refuses a later step, so any of them can mean this.
-        throw base::Error{fmt::format("{}. {}", error.what(), how_to_get_namespaces)};
-    }
+    });
+}
+
+PendingNamespaces::PendingNamespaces() {
+    maker_ = std::thread{[this] {
+        try {
+            with_advice([this] {
+                base::checked(::unshare(CLONE_NEWNET | CLONE_NEWIPC), "create", "namespaces");
+                raise_loopback();
+                network_ = base::open_file("/proc/thread-self/ns/net", O_RDONLY);
+                ipc_ = base::open_file("/proc/thread-self/ns/ipc", O_RDONLY);
+            });
+        } catch (const std::exception&) {
+            failure_ = std::current_exception();
+        }
+    }};
+}
+
+PendingNamespaces::~PendingNamespaces() {
+    if (maker_.joinable()) maker_.join();
+}
+
+void PendingNamespaces::enter() {
+    maker_.join();
+    if (failure_) std::rethrow_exception(failure_);
+    const base::Fd network = std::move(network_);
+    const base::Fd ipc = std::move(ipc_);
+    base::checked(::setns(network.get(), CLONE_NEWNET), "enter", "the network namespace");
+    base::checked(::setns(ipc.get(), CLONE_NEWIPC), "enter", "the IPC namespace");
 }
 
 }  // namespace stockade::executor

@@ -1,9 +1,35 @@
 #pragma once
 
+#include <exception>
+#include <thread>
+
+#include "base/fd.hpp"
+
+// An error from any of these says how to get user namespaces.
 namespace stockade::executor {
 
-/// Moves this single-threaded process into new namespaces of every kind, with the ids that it had, private mounts and
-/// a working loopback. Its next child is PID 1. An error says how to get user namespaces.
-void enter_namespaces();
+/// Moves this single-threaded process into a new user namespace, with the ids that it had.
+void enter_user_namespace();
+
+/// Moves this process into new mount, UTS and cgroup namespaces. Its mounts are a private copy of the host's.
+void enter_mount_namespace();
+
+/// New network and IPC namespaces, with a working loopback. The kernel takes nearly as long over them as over all the
+/// mounts, so another thread makes them meanwhile.
+class PendingNamespaces {
+public:
+    PendingNamespaces();
+    PendingNamespaces(const PendingNamespaces&) = delete;
+    PendingNamespaces& operator=(const PendingNamespaces&) = delete;
+    ~PendingNamespaces();
+
+    /// Waits for them and moves this process in. Until then, the thread is opening descriptors.
+    void enter();
+
+private:
+    base::Fd network_, ipc_;
+    std::exception_ptr failure_;
+    std::thread maker_;
+};
 
 }  // namespace stockade::executor
