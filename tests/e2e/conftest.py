@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +11,9 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+
+# A shell's background job ignores Ctrl-C, and so would every program that these tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Box:
