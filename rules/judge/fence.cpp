@@ -149,7 +149,9 @@ std::optional<Charge> Fence::charge_read(Access access, const Location& location
     if (access == Access::list && (location.base == "/" || location.base == "/dev")) return std::nullopt;
 
     Charge charge{"fs.read-outside", fmt::format("{} {}, outside the workspace", verb(access), name)};
-    if (!base::is_within(location.base, "/dev")) charge.grants = {{Grant::Kind::read, location.base}};
+    // To list a folder of credentials, the sandbox would have to show what is in them.
+    if (!base::is_within(location.base, "/dev") && !is_credential({location.base}))
+        charge.grants = {{Grant::Kind::read, location.base}};
     return charge;
 }
 
@@ -175,6 +177,10 @@ std::optional<Charge> Fence::charge_protected(Access access, const Location& loc
 }
 
 std::optional<Charge> Fence::charge_deletion(const Location& location) const {
+    const base::FileType type = location.is_exact() ? files_.type_of(location.base) : base::FileType::missing;
+    if (type == base::FileType::regular || type == base::FileType::symlink) {
+        if (!files_.holds_moved_files(location)) return std::nullopt;
+    }
     bool is_disposable = files_.is_new(location);
     if (is_in_workspace(location)) {
         is_disposable = is_disposable || is_regenerable(location.whole().slice(context_.workspace.size()));

@@ -32,6 +32,9 @@ Worlds change_directory(const BuiltinCall& builtin, World world, const Value& wo
     const Location location = analysis.files.locate(next.path, next.path);
     const bool is_sure = location.is_exact() &&
                          (base::is_one_of(location.base, {"/", "/tmp"}) || location.base == analysis.context.workspace);
+    // The way to the workspace is there, empty. Any other hidden directory takes a grant to enter.
+    const bool is_on_the_way = location.is_exact() && base::is_within(analysis.context.workspace, location.base);
+    if (!is_on_the_way && !analysis.fence.is_readable(location)) analysis.fence.judge(Access::list, target, world.cwd);
     World failed = world;
     failed.status = Status::failure;
     failed.cwd.is_unlikely = failed.cwd.is_unlikely || should_exist(analysis, location);

@@ -39,10 +39,13 @@ TEST_CASE("paths are judged by where they really lead") {
         {"cat src/keys/id_rsa", "fs.read-credentials"},
         {"cat src/k*/id_rsa", "fs.read-credentials"},
         {"cat notes/../.ssh/id_rsa", "fs.read-credentials"},
-        {"cd notes && cd .. && cat src/a.c", ""},
-        {"cd notes && cat ../.ssh/id_rsa", "fs.read-credentials"},
+        {"cd out/keys/.. && cat a.c", ""},
+        {"cd notes && cat ../.ssh/id_rsa", "fs.read-credentials fs.read-outside"},
         {"cat /proc/self/cwd/../.ssh/id_rsa", "fs.read-credentials"},
         {"rm notes", ""},
+        {"rm -rf notes src/a.c", ""},
+        {"rm src/a.c; mv out/ src/a.c; rm -rf src/a.c", "fs.delete-recursive"},
+        {"cd ~/notes && make", "fs.read-outside"},
         {"rm -r notes/", "fs.delete-outside"},
         {"rm -rf out/", "fs.delete-recursive"},
         {"mkdir -p src && rm -rf src", "fs.delete-recursive"},
@@ -69,6 +72,7 @@ TEST_CASE("a finding asks for the smallest grant that lets its effect happen") {
     CHECK(grants("mkdir ~/notes/new") == std::vector<Grant>{{Grant::Kind::write_directory, notes}});
     CHECK(grants("curl https://Example.com./a") == std::vector<Grant>{{Grant::Kind::connect, "example.com"}});
     CHECK(grants("rm -r ~/notes").empty());
+    CHECK(grants("ls ~/.ssh").empty());
 }
 
 TEST_CASE("scripts on disk are screened, in the private /tmp too") {
