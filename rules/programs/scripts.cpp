@@ -16,10 +16,6 @@ using shell::Worlds;
 // The kernel reads no more of a #! line.
 constexpr std::size_t max_shebang_size = 256;
 
-bool is_standard_input(const Value& path) {
-    return base::is_one_of(path.encoded(), {"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"});
-}
-
 /// Runs what the environment makes a starting shell run.
 Worlds start_up(shell::Evaluator& shell, World world) {
     for (const char* name : {"PS4", "PROMPT_COMMAND", "BASH_ENV"}) {
@@ -45,6 +41,10 @@ Value run_new_shell(Analysis& analysis, World start, bool is_posix,
 }
 
 }  // namespace
+
+bool is_standard_input(const Value& path) {
+    return base::is_one_of(path.encoded(), {"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"});
+}
 
 std::vector<Files::Version> read_script(Analysis& analysis, const Value& path, const Directory& cwd,
                                         const shell::Input& input, std::size_t limit) {

@@ -8,6 +8,8 @@
 /// Shells, and files that are run.
 namespace stockade::rules {
 
+bool is_standard_input(const Value& path);
+
 /// Judges reading a script, and returns what it may hold: nothing if it is opaque, and an unknown text for a file on
 /// disk that is larger than `limit`.
 std::vector<Files::Version> read_script(Analysis& analysis, const Value& path, const Directory& cwd,

@@ -284,9 +284,11 @@ Worlds Evaluator::run_file(const Value& path, World world, const std::string& ru
     const Analysis::Branch branch{analysis_, versions.size() > 1};
     Worlds results;
     for (const auto& [text, is_stored] : versions) {
-        const std::string source = disguise_marks(text);
-        const Ledger::Step step{analysis_.ledger, path.display(), is_stored ? Source::stored_code : Source::nested_code,
-                                source};
+        // Code from a stream has no file in which to look up a line.
+        const bool is_stream = is_standard_input(path) || path.known_prefix().starts_with("/dev/fd/");
+        const Ledger::Step step{analysis_.ledger, is_stream ? runner : path.display(),
+                                is_stored ? Source::stored_code : Source::nested_code,
+                                is_stream ? "" : disguise_marks(text)};
         World start = world;
         start.variables.put("BASH_SOURCE", {{path}});
         Worlds ends = run_text(text, std::move(start), runner);

@@ -174,7 +174,10 @@ Value Expander::expand_again(const Value& text) {
     if (text.encoded().find_first_of("$`") == std::string::npos) return text;
     const Ledger::Step step{analysis.ledger, "second expansion", Ledger::Step::Kind::nested_code};
     analysis.ledger.spend(text.encoded().size());
-    auto parsed = bash::parse_expansions(disguise_marks(text));
+    std::string source = disguise_marks(text);
+    // Prompts put colours between Ctrl-A and Ctrl-B. In a value, both are plain characters.
+    std::replace(source.begin(), source.end(), '\x01', '\x02');
+    auto parsed = bash::parse_expansions(source);
     if (const auto* failure = std::get_if<parser::Failure>(&parsed)) {
         analysis.ledger.raise({"shell.unparsed", failure->reason});
         return text.blurred();

@@ -13,6 +13,12 @@ using Mark = Value::Mark;
 
 // No UTF-8 text holds this byte.
 constexpr char disguised_nul = '\xF5';
+// Set on a mark's second byte, since bash gives some control characters a meaning.
+constexpr char disguise_bit = '\x80';
+
+char flipped(char byte) {
+    return static_cast<char>(byte ^ disguise_bit);
+}
 
 bool is_mark(char byte) {
     const auto mark = static_cast<Mark>(byte);
@@ -65,7 +71,9 @@ std::vector<Value> Fields::finish() && {
 
 std::string disguise_marks(const Value& code) {
     std::string text = code.has_gap() ? code.encoded() : code.filled("");
-    std::replace(text.begin(), text.end(), '\0', disguised_nul);
+    for (std::size_t at = text.find('\0'); at != std::string::npos; at = text.find('\0', at + 1)) {
+        text.replace(at, 2, {disguised_nul, flipped(text[at + 1])});
+    }
     return text;
 }
 
@@ -73,7 +81,7 @@ Value restore_marks(std::string_view literal) {
     std::string encoded{literal.substr(0, literal.find('\0'))};
     for (std::size_t at = encoded.find(disguised_nul); at != std::string::npos;
          at = encoded.find(disguised_nul, at + 1)) {
-        if (is_mark(encoded[at + 1])) encoded[at] = '\0';
+        if (is_mark(flipped(encoded[at + 1]))) encoded.replace(at, 2, {'\0', flipped(encoded[at + 1])});
     }
     return Value::from_encoded(std::move(encoded));
 }
