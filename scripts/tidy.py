@@ -29,7 +29,7 @@ class Unit:
 def shared_flags(command: str) -> tuple[str, ...]:
     """A compile command's flags, without the compiler and the files, which CMake puts last."""
     words = shlex.split(command)
-    return tuple(word for word in words[1 : words.index("-o")] if word != "-Werror")
+    return tuple(words[1 : words.index("-o")])
 
 
 def find_units(build: Path, folders: list[Path]) -> list[Unit]:
@@ -49,7 +49,7 @@ def tidy(unit: Unit) -> str:
         joined.writelines(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in unit.sources)
         joined.flush()
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", r"--header-filter=\.[ch]pp$"]
-        argv = ["clang-tidy", *options, joined.name, "--", *unit.flags, "-Wno-unknown-warning-option"]
+        argv = ["clang-tidy", *options, joined.name, "--", *unit.flags]
         done = subprocess.run(argv, capture_output=True, text=True, errors="replace")
     return "" if done.returncode == 0 else done.stdout or done.stderr or f"clang-tidy ended with {done.returncode}\n"
 

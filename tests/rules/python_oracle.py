@@ -1,6 +1,6 @@
 """Writes what CPython's `ast` sees in generated, mutated and standard-library programs, for the differential test.
 
-Nothing is run. Each record is four lines (imports, called names, uses of `eval`, size) and then that many bytes of code.
+Nothing is run. Each record is four lines (imports, called names, uses of `eval`, size) and that many bytes of code.
 """
 
 import ast
