@@ -13,11 +13,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/check_output.hpp"
 #include "cli/console.hpp"
 #include "cli/line_reader.hpp"
 #include "cli/screening_flags.hpp"
-#include "engine/pipeline.hpp"
-#include "gate/json.hpp"
+#include "gate/position.hpp"
 
 namespace stockade::cli {
 namespace {
@@ -30,13 +30,18 @@ constexpr std::size_t max_line_depth = 128;
 constexpr std::size_t max_cached_setups = 64;
 constexpr std::size_t max_held_output = 64 << 10;
 
+/// The parser's own words, unless the way that the input was saved explains more.
+std::string cause_of(const json::error_code& error, std::string_view text) {
+    if (text.find('\0') != std::string_view::npos) return "it holds NUL bytes, as UTF-16 does; send UTF-8";
+    if (base::contains(text, "}\r{")) return "a bare CR does not end a line; use LF or CRLF";
+    return error.message();
+}
+
 json::object parse_line(const LineReader::Line& line) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     if (line.is_too_long) {
         throw base::Error{fmt::format("the line is longer than the limit of {}", base::format_size(max_line_size))};
     }
-    std::string_view text = line.text;
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    const std::string_view text = gate::without_byte_order_mark(line.text);
     if (base::trim(text).empty()) throw base::Error{"the line is blank"};
 
     json::error_code error;
@@ -44,7 +49,7 @@ json::object parse_line(const LineReader::Line& line) {
     options.max_depth = max_line_depth;
     options.allow_invalid_utf8 = true;
     json::value value = json::parse(text, error, {}, options);
-    if (error) throw base::Error{fmt::format("the line is not valid JSON: {}", error.message())};
+    if (error) throw base::Error{fmt::format("the line is not valid JSON: {}", cause_of(error, text))};
     if (!value.is_object()) throw base::Error{"the line is not a JSON object"};
     return std::move(value.get_object());
 }
@@ -69,8 +74,9 @@ std::optional<std::string_view> optional_text(const json::object& request, std::
 
 class Batch {
 public:
-    Batch(const engine::Options& defaults, std::optional<rules::Language> language, const base::Host& host)
-        : defaults_{defaults}, language_{language}, host_{host} {}
+    Batch(const engine::Options& defaults, std::optional<rules::Language> language, gate::Detail detail,
+          const base::Host& host)
+        : defaults_{defaults}, language_{language}, detail_{detail}, host_{host} {}
 
     std::string answer(const LineReader::Line& line) {
         json::value id;
@@ -96,12 +102,10 @@ private:
         const std::optional<std::string_view> text = optional_text(request, "code");
         if (!text) throw base::Error{"\"code\" is missing"};
         const std::optional<std::string_view> name = optional_text(request, "lang");
-        const engine::Code code = engine::code_from_text(std::string{*text}, name ? language_named(*name) : language_);
+        engine::Code code = engine::code_from_text(std::string{*text}, name ? language_named(*name) : language_);
 
         const engine::Setup& setup = setup_for(request);
-        json::object reply = gate::to_json(engine::check(code, setup), code.text);
-        reply["notices"] = gate::to_json(setup.notices);
-        return reply;
+        return to_json(check_code(std::move(code), setup), setup, detail_);
     }
 
     const engine::Setup& setup_for(const json::object& request) {
@@ -120,17 +124,19 @@ private:
 
     const engine::Options& defaults_;
     std::optional<rules::Language> language_;
+    gate::Detail detail_;
     const base::Host& host_;
     std::map<Place, engine::Setup> setups_;
 };
 
 }  // namespace
 
-void answer_batch(const engine::Options& defaults, std::optional<rules::Language> language, const base::Host& host) {
+void answer_batch(const engine::Options& defaults, std::optional<rules::Language> language, gate::Detail detail,
+                  const base::Host& host) {
     // A wrong --policy is one error now, and not one on every line.
     engine::prepare(defaults, host);
 
-    Batch batch{defaults, language, host};
+    Batch batch{defaults, language, detail, host};
     LineReader input{STDIN_FILENO, max_line_size};
     std::string output;
     while (input.fill()) {

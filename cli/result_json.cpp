@@ -27,12 +27,6 @@ json::object blank_result(std::string_view status, int exit_status) {
 
 }  // namespace
 
-std::string check_json(const rules::Report& report, std::string_view code, std::span<const std::string> notices) {
-    json::object object = gate::to_json(report, code);
-    object["notices"] = gate::to_json(notices);
-    return gate::json_line(object);
-}
-
 std::string error_json(std::string_view message) {
     return gate::json_line({{"schema", gate::json_schema}, {"error", message}});
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,7 +8,6 @@
 /// What --json prints: one line each, with its newline.
 namespace stockade::cli {
 
-std::string check_json(const rules::Report& report, std::string_view code, std::span<const std::string> notices);
 std::string error_json(std::string_view message);
 
 /// `exit_status` is stockade's own.

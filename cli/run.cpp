@@ -15,6 +15,7 @@
 #include "cli/subcommands.hpp"
 #include "engine/approver.hpp"
 #include "engine/pipeline.hpp"
+#include "engine/saved_form.hpp"
 #include "gate/diagnostics.hpp"
 
 namespace stockade::cli {
@@ -136,7 +137,9 @@ int run_command(Words words) {
         .streams = flags.screening.json ? executor::Streams::capture : executor::Streams::inherit,
         .backend = flags.backend.value_or("auto"),
     };
-    tell_each(setup.notices);
+    std::vector<std::string> notices = engine::saved_form_notices(code, setup);
+    notices.insert(notices.begin(), setup.notices.begin(), setup.notices.end());
+    tell_each(notices);
 
     engine::RunResult result = engine::run(code, setup, options);
     tell_each(result.notices);
@@ -147,7 +150,7 @@ int run_command(Words words) {
 
     int status = exit_status_of(result);
     if (flags.screening.json) {
-        result.notices.insert(result.notices.begin(), setup.notices.begin(), setup.notices.end());
+        result.notices.insert(result.notices.begin(), notices.begin(), notices.end());
         status = print_result(result, code);
     } else if (result.execution) {
         tell_limits_reached(*result.execution, setup.policy.limits);

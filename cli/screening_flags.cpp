@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace stockade::cli {
 
@@ -22,6 +23,14 @@ std::vector<Option> ScreeningFlags::options_with(std::initializer_list<Option> o
         {"--allow-import", "MODULE", &allow_import, "Add to Python's import allowlist (repeatable)"},
     };
     options.insert(options.end(), own);
+    return options;
+}
+
+std::vector<Option> ScreeningFlags::options_named(std::initializer_list<std::string_view> names) {
+    std::vector<Option> options = options_with({});
+    std::erase_if(options, [names](const Option& option) {
+        return !base::is_one_of(base::split(option.names, ",").back(), names);
+    });
     return options;
 }
 

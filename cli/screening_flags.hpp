@@ -20,6 +20,9 @@ struct ScreeningFlags {
     /// Options that point into this object, followed by the subcommand's own.
     std::vector<Option> options_with(std::initializer_list<Option> own);
 
+    /// Only some of those options, by their long names, for a subcommand that takes no code.
+    std::vector<Option> options_named(std::initializer_list<std::string_view> names);
+
     [[nodiscard]] engine::Options engine_options(const base::Host& host) const;
     [[nodiscard]] std::optional<rules::Language> chosen_language() const;
 

@@ -7,6 +7,8 @@ namespace stockade::cli {
 
 int check_command(Words words);
 int run_command(Words words);
+int rules_command(Words words);
+int policy_command(Words words);
 int grants_command(Words words);
 
 /// The exit status for an error. `run` has its own, since the low ones belong to the code.

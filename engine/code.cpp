@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "gate/position.hpp"
 
 namespace stockade::engine {
 namespace {
@@ -24,8 +25,9 @@ std::string quote_program(std::string_view word) {
 }
 
 Language language_by_shebang(std::string_view text) {
+    text = gate::without_byte_order_mark(text);
     if (!text.starts_with("#!")) return Language::bash;
-    for (const std::string_view word : base::split(text.substr(2, text.find('\n') - 2), " \t\r")) {
+    for (const std::string_view word : base::split(text.substr(2, text.find_first_of("\r\n") - 2), " \t")) {
         const std::string_view program = base::file_name(word);
         if (program == "env" || word.starts_with('-') || base::contains(word, "=")) continue;
         return program.starts_with("python") || program == "uv" ? Language::python : Language::bash;
@@ -33,7 +35,8 @@ Language language_by_shebang(std::string_view text) {
     return Language::bash;
 }
 
-std::optional<Language> language_by_name(std::string_view path) {
+std::optional<Language> language_by_name(std::string_view name) {
+    const std::string path = base::to_lower(name);
     if (path.ends_with(".py")) return Language::python;
     if (path.ends_with(".sh") || path.ends_with(".bash")) return Language::bash;
     return std::nullopt;

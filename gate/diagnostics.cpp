@@ -90,9 +90,9 @@ std::string gutter(std::string_view number, char rule, const Palette& palette) {
     return palette.faint(fmt::format("{:>7} {}", number, rule)) + ' ';
 }
 
-std::string render_excerpt(const rules::Finding& finding, const Position& position, std::string_view code,
-                           const Palette& palette) {
-    const std::size_t start = std::min<std::size_t>(finding.span.start, code.size());
+std::string render_excerpt(rules::Span span, std::optional<rules::Verdict> verdict, const Position& position,
+                           std::string_view code, const Palette& palette) {
+    const std::size_t start = std::min<std::size_t>(span.start, code.size());
     const Excerpt excerpt = fit_window(read_around(code, position.line_start, start), start);
 
     std::string source{excerpt.cut_before ? ellipsis : ""};
@@ -102,18 +102,62 @@ std::string render_excerpt(const rules::Finding& finding, const Position& positi
         source += cell.text;
         if (cell.offset < start) {
             indent += cell.width;
-        } else if (cell.offset < finding.span.end) {
+        } else if (cell.offset < span.end) {
             marked += cell.width;
         }
     }
     const std::string caret = fmt::format("{:~<{}}", "^", std::max<std::size_t>(marked, 1));
     return fmt::format("{}{}{}\n{}{}{}\n", gutter(std::to_string(position.line), '|', palette), source,
                        excerpt.cut_after ? ellipsis : "", gutter("", '|', palette), std::string(indent, ' '),
-                       palette.verdict(finding.verdict, caret));
+                       verdict ? palette.verdict(*verdict, caret) : palette.label(caret));
 }
 
 std::string render_remark(std::string_view label, std::string_view text, const Palette& palette) {
     return fmt::format("{}{} {}\n", gutter("", '=', palette), palette.label(label), base::printable(text));
+}
+
+std::string render_place(std::string_view name, const Position& position, const Palette& palette) {
+    return palette.strong(fmt::format("{}:{}:{}:", base::printable(name), position.line, position.column));
+}
+
+std::string render_finding(const rules::Finding& finding, const Position& position, std::string_view code,
+                           std::string_view name, const Palette& palette) {
+    std::string text =
+        fmt::format("{} {} {} [{}]\n", render_place(name, position, palette),
+                    palette.verdict(finding.verdict, fmt::format("{}:", rules::name_of(finding.verdict))),
+                    palette.strong(base::printable(finding.message)), base::printable(finding.rule));
+    text += render_excerpt(finding.span, finding.verdict, position, code, palette);
+    if (!finding.hint.empty()) text += render_remark("hint:", finding.hint, palette);
+    return text;
+}
+
+std::string render_effect(const rules::Effect& effect, const Palette& palette) {
+    constexpr std::string_view unknown = "<unknown>";
+    std::vector<std::string> words;
+    words.reserve(effect.argv.size());
+    for (const auto& word : effect.argv) words.push_back(word ? base::shell_quote(*word) : std::string{unknown});
+    std::string text = words.empty() ? effect.target.value_or(std::string{unknown}) : base::join(words, " ");
+
+    std::vector<std::string> notes;
+    if (!effect.via.empty()) notes.push_back("via " + base::join(effect.via, " > "));
+    if (!effect.allowed_by.empty()) notes.push_back("allowed by " + effect.allowed_by);
+    if (!notes.empty()) text += fmt::format(" ({})", base::join(notes, "; "));
+    return render_remark(fmt::format("{}:", rules::name_of(effect.kind)), text, palette);
+}
+
+std::string render_effects(std::span<const rules::Effect> effects, std::string_view code, std::string_view name,
+                           const Palette& palette) {
+    const std::vector<Position> positions = locate(code, effects);
+    std::string text;
+    for (std::size_t i = 0; i < effects.size(); ++i) {
+        const rules::Span span = effects[i].span;
+        if (i == 0 || span.start != effects[i - 1].span.start || span.end != effects[i - 1].span.end) {
+            text += fmt::format("{} effects\n", render_place(name, positions[i], palette));
+            text += render_excerpt(span, std::nullopt, positions[i], code, palette);
+        }
+        text += render_effect(effects[i], palette);
+    }
+    return text;
 }
 
 }  // namespace
@@ -123,17 +167,21 @@ std::string render_findings(std::span<const rules::Finding> findings, std::strin
     const std::vector<Position> positions = locate(code, findings);
     std::string text;
     for (std::size_t i = 0; i < findings.size(); ++i) {
-        const rules::Finding& finding = findings[i];
-        const std::string place =
-            fmt::format("{}:{}:{}:", base::printable(name), positions[i].line, positions[i].column);
-        text += fmt::format("{} {} {} [{}]\n", palette.strong(place),
-                            palette.verdict(finding.verdict, fmt::format("{}:", rules::name_of(finding.verdict))),
-                            palette.strong(base::printable(finding.message)), base::printable(finding.rule));
-        text += render_excerpt(finding, positions[i], code, palette);
-        if (!finding.hint.empty()) text += render_remark("hint:", finding.hint, palette);
-        if (!base::is_one_of(finding.decided_by, {"", "built-in"})) {
-            text += render_remark("set by:", finding.decided_by, palette);
+        text += render_finding(findings[i], positions[i], code, name, palette);
+        if (!base::is_one_of(findings[i].decided_by, {"", "built-in"})) {
+            text += render_remark("set by:", findings[i].decided_by, palette);
         }
+    }
+    return text;
+}
+
+std::string render_explanation(const rules::Report& report, std::string_view code, std::string_view name,
+                               const Palette& palette) {
+    std::string text = render_effects(report.effects, code, name, palette);
+    const std::vector<Position> positions = locate(code, report.findings);
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+        text += render_finding(report.findings[i], positions[i], code, name, palette);
+        text += render_remark("set by:", report.findings[i].decided_by, palette);
     }
     return text;
 }

@@ -18,6 +18,16 @@ namespace stockade::gate {
 std::string render_findings(std::span<const rules::Finding> findings, std::string_view code, std::string_view name,
                             const Palette& palette);
 
+/// The effects under the code that they come from, then the findings, each with the policy line that decided.
+///
+///     job.sh:1:1: effects
+///         1 | bash -c 'touch ~/notes/a'
+///           | ^~~~~~~~~~~~~~~~~~~~~~~~~
+///           = exec: touch /home/dev/notes/a (via bash -c)
+///           = write: /home/dev/notes/a (via bash -c; allowed by policy.toml:3)
+std::string render_explanation(const rules::Report& report, std::string_view code, std::string_view name,
+                               const Palette& palette);
+
 /// All of the code, escaped, each line behind its number.
 std::string render_code(std::string_view code, const Palette& palette);
 

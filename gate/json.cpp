@@ -41,14 +41,30 @@ json::object effect_json(const rules::Effect& effect) {
     return object;
 }
 
+json::object span_json(rules::Span span, const Position& position) {
+    return {{"start", span.start}, {"end", span.end}, {"line", position.line}, {"column", position.column}};
+}
+
 json::object finding_json(const rules::Finding& finding, const Position& position) {
-    json::object span{
-        {"start", finding.span.start}, {"end", finding.span.end}, {"line", position.line}, {"column", position.column}};
     return {{"rule", finding.rule},
             {"verdict", rules::name_of(finding.verdict)},
             {"message", finding.message},
             {"hint", finding.hint},
-            {"span", std::move(span)}};
+            {"span", span_json(finding.span, position)}};
+}
+
+void explain(json::array& findings, json::array& effects, const rules::Report& report, std::string_view code) {
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+        findings[i].get_object()["decided_by"] = report.findings[i].decided_by;
+    }
+    const std::vector<Position> positions = locate(code, report.effects);
+    for (std::size_t i = 0; i < effects.size(); ++i) {
+        const rules::Effect& effect = report.effects[i];
+        json::object& object = effects[i].get_object();
+        object["span"] = span_json(effect.span, positions[i]);
+        object["via"] = to_json(effect.via);
+        if (!effect.allowed_by.empty()) object["allowed_by"] = effect.allowed_by;
+    }
 }
 
 }  // namespace
@@ -58,7 +74,7 @@ std::string_view name_of(rules::Grant::Kind kind) {
     return names.at(static_cast<std::size_t>(kind));
 }
 
-json::object to_json(const rules::Report& report, std::string_view code) {
+json::object to_json(const rules::Report& report, std::string_view code, Detail detail) {
     const std::vector<Position> positions = locate(code, report.findings);
     json::array findings;
     for (std::size_t i = 0; i < positions.size(); ++i)
@@ -66,6 +82,7 @@ json::object to_json(const rules::Report& report, std::string_view code) {
     json::array effects;
     effects.reserve(report.effects.size());
     for (const rules::Effect& effect : report.effects) effects.push_back(effect_json(effect));
+    if (detail == Detail::explained) explain(findings, effects, report, code);
 
     return {{"schema", json_schema},
             {"verdict", rules::name_of(report.verdict)},

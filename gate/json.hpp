@@ -21,8 +21,11 @@ constexpr int json_schema = 1;
 
 std::string_view name_of(rules::Grant::Kind kind);
 
+/// An explained report also says where each effect came from, and which policy lines decided.
+enum class Detail { brief, explained };
+
 /// `code` is the text that the report's spans point into.
-boost::json::object to_json(const rules::Report& report, std::string_view code);
+boost::json::object to_json(const rules::Report& report, std::string_view code, Detail detail = Detail::brief);
 boost::json::object to_json(const Request& request);
 boost::json::object to_json(const RememberedGrant& entry);
 boost::json::array to_json(std::span<const rules::Grant> grants);

@@ -15,7 +15,20 @@ struct Position {
     std::size_t line_start = 0;  ///< A byte offset.
 };
 
-/// Where each finding starts, in the findings' order. Reads the code once, however many there are.
-std::vector<Position> locate(std::string_view code, std::span<const rules::Finding> findings);
+/// The text as an editor shows it.
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// The position of each byte offset, in the offsets' order. Reads the code once, however many there are.
+/// A byte order mark takes no column.
+std::vector<Position> locate_offsets(std::string_view code, std::span<const std::size_t> offsets);
+
+/// Where each of some findings or effects starts.
+template <typename Items>
+std::vector<Position> locate(std::string_view code, const Items& items) {
+    std::vector<std::size_t> offsets;
+    offsets.reserve(items.size());
+    for (const auto& item : items) offsets.push_back(item.span.start);
+    return locate_offsets(code, offsets);
+}
 
 }  // namespace stockade::gate

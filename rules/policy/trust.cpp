@@ -44,19 +44,18 @@ PolicyChain workspace_chain(const Context& context) {
 
 }  // namespace
 
-std::vector<std::string> trust_workspace_policy(const Context& context) {
-    const PolicyChain chain = workspace_chain(context);
+PolicyChain read_workspace_policy(const Context& context) {
+    PolicyChain chain = workspace_chain(context);
     if (chain.empty())
         throw base::Error{"there is no " + base::printable(workspace_policy_path(context)) + " to trust"};
-    std::vector<std::string> paths;
-    for (const PolicyFile& file : chain) {
-        read_layer(file.document, context);
-        paths.push_back(file.real_path);
-    }
+    for (const PolicyFile& file : chain) read_layer(file.document, context);
+    return chain;
+}
+
+void trust_policy(const PolicyChain& chain, const Context& context) {
     const std::string path = record_path(context);
     base::make_directories(std::string{base::parent_path(path)});
     base::replace_file(path, make_record(chain, context));
-    return paths;
 }
 
 bool untrust_workspace_policy(const Context& context) {

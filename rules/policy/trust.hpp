@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "rules/context.hpp"
 #include "rules/policy/files.hpp"
 
@@ -10,8 +7,11 @@
 /// of those that it extends. All but `is_trusted` throw base::Error if the context has no workspace.
 namespace stockade::rules {
 
-/// Returns the real paths of the files that are now trusted. Throws base::Error if there is none, or one is wrong.
-std::vector<std::string> trust_workspace_policy(const Context& context);
+/// Throws base::Error if there is no file, or one is wrong.
+PolicyChain read_workspace_policy(const Context& context);
+
+/// Takes a chain that has been read, so that the bytes that the user was shown are those that get trusted.
+void trust_policy(const PolicyChain& chain, const Context& context);
 
 /// Returns whether there was anything to take back.
 bool untrust_workspace_policy(const Context& context);

@@ -210,14 +210,16 @@ TEST_CASE("policy: an untrusted workspace can tighten") {
 
 TEST_CASE("policy: trust is for one workspace and exact content") {
     Machine machine;
-    CHECK_THROWS_WITH(trust_workspace_policy(machine.context), mentions("to trust"));
+    CHECK_THROWS_WITH(read_workspace_policy(machine.context), mentions("to trust"));
     machine.workspace("nonsense = 1");
-    CHECK_THROWS_WITH(trust_workspace_policy(machine.context), mentions("unknown key"));
+    CHECK_THROWS_WITH(read_workspace_policy(machine.context), mentions("unknown key"));
 
     machine.write("work/more.toml", "python.imports = ['scipy']");
     const std::string file = machine.workspace("extends = 'more.toml'\nfilesystem.write = ['out']");
     CHECK_FALSE(is_workspace_policy_trusted(machine.context));
-    CHECK(trust_workspace_policy(machine.context).size() == 2);
+    const PolicyChain chain = read_workspace_policy(machine.context);
+    CHECK(chain.size() == 2);
+    trust_policy(chain, machine.context);
     CHECK(lists(machine.load().python.imports, "scipy"));
     CHECK(lists(machine.load().filesystem.write, machine.home / "work/out"));
 
