@@ -41,6 +41,7 @@ public:
 
     /// Whether code may read a path unasked.
     [[nodiscard]] bool is_readable(const Location& location);
+    [[nodiscard]] bool is_credential(const Location& location);
     [[nodiscard]] bool is_in_workspace(const Location& location) const;
     [[nodiscard]] bool is_temporary(const Location& location) const;
     /// Whether a path is the system's own, so that a program there is what its name says.
@@ -56,7 +57,6 @@ private:
     [[nodiscard]] std::optional<Charge> charge_deletion(const Location& location) const;
     [[nodiscard]] std::optional<Charge> charge_outside(Access access, const Location& location) const;
 
-    [[nodiscard]] bool is_credential(const Location& location);
     [[nodiscard]] bool is_shown(const Location& location);
     [[nodiscard]] bool wipes_everything(const Location& location) const;
     [[nodiscard]] const Setting<std::string>* denying_entry(const Location& location) const;

@@ -12,7 +12,8 @@ namespace {
 using Mark = Value::Mark;
 
 constexpr std::string_view regenerable_directories =
-    "build|_build|build-*|build_*|cmake-build-*|CMakeFiles|dist|target|out|obj|node_modules|bower_components|"
+    "build|_build|build[-_]debug|build[-_]release|build[-_]?san|cmake-build-*|CMakeFiles|dist|target|out|obj|node_"
+    "modules|bower_components|"
     "__pycache__|.pytest_cache|.mypy_cache|.ruff_cache|.hypothesis|.tox|.nox|.eggs|*.egg-info|.venv|venv|htmlcov|"
     "coverage|.nyc_output|.next|.nuxt|.svelte-kit|.turbo|.vite|.parcel-cache|.cache|.gradle|.ipynb_checkpoints|"
     ".dart_tool|.zig-cache|zig-out|.stack-work|dist-newstyle|.doctrees|*.dSYM";

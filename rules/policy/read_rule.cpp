@@ -55,6 +55,12 @@ std::vector<std::string> read_flags(const TomlValue& table, std::string_view key
     return table.texts_at(key);
 }
 
+Matcher read_rule_matcher(const TomlValue& table) {
+    Matcher matcher = read_matcher(table);
+    matcher.command = read_words(table.require("command"));
+    return matcher;
+}
+
 }  // namespace
 
 Matcher read_matcher(const TomlValue& table) {
@@ -87,12 +93,10 @@ Rule read_rule(const TomlValue& table) {
     rule.hint = table.text_at("hint");
     rule.match = table.texts_at("match");
     rule.not_match = table.texts_at("not_match");
-    rule.matchers.push_back(read_matcher(table));
-    if (rule.matchers.back().command.empty()) table.fail("a rule needs `command`");
+    rule.matchers.push_back(read_rule_matcher(table));
     for (const TomlValue& other : table.items_at("also")) {
         other.allow_keys(std::span{rule_keys}.first(matcher_key_count));
-        rule.matchers.push_back(read_matcher(other));
-        if (rule.matchers.back().command.empty()) other.fail("each table under `also` needs `command`");
+        rule.matchers.push_back(read_rule_matcher(other));
     }
     return rule;
 }

@@ -36,10 +36,21 @@ constexpr auto handlers = std::to_array<Handler>({
     {"pwd|basename|dirname|realpath|readlink|which|seq", run_path_tool},
 });
 
+/// What an unknown program does with a path is anybody's guess, but it is given a credential's in order to read it.
+void judge_named_credentials(const Run& run) {
+    for (const Value& argument : run.arguments()) {
+        const Value path = argument.slice(argument.encoded().starts_with("--") ? argument.encoded().find('=') + 1 : 0);
+        if (!path.encoded().starts_with('/') && !path.encoded().starts_with("..")) continue;
+        const Location location = run.analysis.files.locate(path, run.process.cwd.path);
+        if (run.analysis.fence.is_credential(location)) run.analysis.fence.judge(Access::read, path, run.process.cwd);
+    }
+}
+
 Value run_named(Analysis& analysis, const Process& process, std::string_view name, bool is_genuine) {
     const Invocation invocation = parse_invocation(name, std::span{process.argv}.subspan(1));
     analysis.commands.judge(invocation, process.argv, process.input.get(), is_genuine);
     const Run run{analysis, process, invocation};
+    if (invocation.pack == nullptr) judge_named_credentials(run);
     for (const Handler& handler : handlers) {
         if (matches_pattern(handler.programs, invocation.spec->words[0])) return handler.run(run);
     }
