@@ -120,8 +120,14 @@ Word read_expression(Reader& in, char open, char close) {
         const char c = in.peek();
         if (!quotes.is_open()) {
             if (c == '}' || c == '\0' || (c == close && depth == 0)) break;
-            if (c == open) ++depth;
-            if (c == close) --depth;
+            if (c == open) {
+                ++depth;
+                // Bash evaluates brackets by recursion, and crashes on too many.
+                in.context().enter(in.span_from(start));
+            } else if (c == close) {
+                --depth;
+                in.context().leave();
+            }
             // When it expands `$((`, bash looks for the end again, and this time skips comments.
             if (c == '#' && is_any(previous, " \t\n")) in.refuse("arithmetic cannot hold a comment", in.position());
         }

@@ -221,6 +221,7 @@ TEST_CASE("bash: input that is not text, or is past a limit, is bad input") {
              {std::string(max_bash_size + 1, ' '), "larger"},
              {repeat("$(", max_depth + 1), "nests"},
              {repeat("( ", 100'000), "nests"},
+             {repeat("(", 100'000) + "1" + repeat(")", 100'000), "nests"},
              {repeat("\"${x:-", 100'000), "nests"},
              {repeat("{ ", 40) + "a <<E" + repeat("; }", 40) + "\n" + repeat("$(", 40), "nests"},
              {repeat("a|", 100'001) + "a", "200,000"},
