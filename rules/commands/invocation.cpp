@@ -68,9 +68,10 @@ private:
         const Style style = result_.spec->style;
         if (style == Style::dd && base::contains(text, "=")) {
             take_long_flag(argument);
-        } else if (text.size() < 2 || text[0] != '-') {
-            return false;
-        } else if (argument == "--") {
+            return true;
+        }
+        if (text.size() < 2 || text[0] != '-') return false;
+        if (argument == "--") {
             result_.flags.push_back({"--"});
             flags_ended_ = true;
         } else if (style == Style::go) {

@@ -62,10 +62,11 @@ void judge_config(const Run& run, const Directory& cwd) {
     std::vector<Value> operands = invocation.operand_values();
     const std::string verb = operands.empty() ? "" : operands[0].encoded();
     if (base::is_one_of(verb, {"get", "list", "set", "unset", "edit"})) operands.erase(operands.begin());
+    const bool renames = verb == "rename-section" || invocation.has("--rename-section");
     const bool only_reads = verb == "get" || verb == "list" || invocation.has("--get") || invocation.has("--list");
     const bool sets = !only_reads && operands.size() > 1 && !invocation.has("--unset");
     const bool changes =
-        sets || verb == "unset" || verb == "edit" || invocation.has("--unset") || invocation.has("--edit");
+        sets || verb == "unset" || verb == "edit" || renames || invocation.has("--unset") || invocation.has("--edit");
 
     const Value* named = invocation.value_of("--file");
     if (!changes) {
@@ -80,6 +81,11 @@ void judge_config(const Run& run, const Directory& cwd) {
     }
     run.analysis.ledger.note_git_write();
     run.analysis.fence.judge(Access::write_tree, Value{"."}, cwd);
+    if (renames) {
+        // Harmless keys may name a program under the section's new name.
+        const std::string section = operands.empty() ? "" : base::to_lower(operands.back().display());
+        return record_doubtful_setting(run, section + ".*");
+    }
     const std::string key = sets ? base::to_lower(operands[0].display()) : "";
     if (!sets || is_harmless_git_setting(key, operands[1].display())) return;
     if (!matches_pattern(command_settings, key) && !matches_pattern(redirecting_settings, key))
@@ -121,7 +127,8 @@ void judge_checkout(const Run& run, const Directory& cwd) {
     const bool is_file =
         (matches_pattern(file_names, last.display()) && !matches_pattern("*[0-9].x", last.display())) ||
         (location.is_exact() && run.analysis.files.type_of(location.base) == base::FileType::regular);
-    if (invocation.operands.size() > 1 || invocation.has("--") || is_file) {
+    const bool names_no_file = run.arguments().back() == "--";
+    if (!names_no_file && (invocation.operands.size() > 1 || invocation.has("--") || is_file)) {
         run.analysis.ledger.raise({"git.checkout-files",
                                    fmt::format("git checkout: throws away uncommitted changes to {}", last.display()),
                                    location.whole().text().value_or("")});
@@ -139,7 +146,7 @@ Value run_git(const Run& run) {
     const Value output = run_described(run);
     if (subcommand == "config") judge_config(run, cwd);
     if (subcommand == "checkout") judge_checkout(run, cwd);
-    if (base::is_one_of(subcommand, {"clone", "fetch", "pull", "push", "ls-remote"}))
+    if (base::is_one_of(subcommand, {"clone", "fetch", "pull", "push", "ls-remote"}) && !invocation.has("--help"))
         judge_remote(run, cwd, subcommand);
     if (subcommand == "clone" && invocation.operands.size() == 1) {
         const Value name = file_name_of(invocation.operands[0].value);

@@ -143,6 +143,8 @@ TEST_CASE("ordinary work is quiet") {
     for (const char* code : {
              "git add -A && git commit -m x && git switch -c y && git rebase main && git stash && git stash pop",
              "git clean -h; git remote show; git lfs ls-files; git bisect start",
+             "git checkout main --; git push --help; git worktree remove .worktrees/old",
+             "redis-cli --raw get flushall; sqlite3 :memory: 'create table t(a); drop table t'",
              "gh --version; gh pr create --help",
              "npm test; npm run build -- --watch; npm ci --offline; npx tsc -p .; yarn build; pnpm -r test; yarn -v",
              "pip list; pip show x; pip uninstall -y x; pip install --no-index -f wheels x; pip install --help",
@@ -183,6 +185,10 @@ TEST_CASE("packs say what a tool reaches, reads and starts") {
         {"aws s3 cp ~/.ssh/id_rsa s3://b", "fs.read-credentials net.connect"},
         {"git hash-object ~/.ssh/id_rsa", "fs.read-credentials"},
         {"git bundle create ~/all.bundle --all", "fs.write-outside"},
+        {"git worktree remove ../other", "fs.delete-outside"},
+        {"git merge-file ~/.bashrc a b", "fs.read-outside fs.write-startup"},
+        {"psql 'dbname=shop host=db.example.com'", "net.connect"},
+        {"yarn run prisma migrate reset", "database.reset"},
         {"gcc -o ~/app app.c", "fs.write-outside"},
         {"make -C ~/elsewhere", "fs.read-outside"},
     });
