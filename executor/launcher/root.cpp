@@ -64,9 +64,10 @@ Fd new_filesystem(const char* type, unsigned attributes, std::initializer_list<O
     return Fd{checked(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a private", type)};
 }
 
-void attach(const Fd& mount, const Fd& place, std::string_view path) {
+/// Onto the entry `name` of `place`, even if it is a symlink, or without a name onto `place` itself.
+void attach(const Fd& mount, const Fd& place, std::string_view path, const std::string& name = "") {
     constexpr unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
-    checked(::move_mount(mount.get(), "", place.get(), "", flags), "mount", path);
+    checked(::move_mount(mount.get(), "", place.get(), name.c_str(), flags), "mount", path);
 }
 
 void protect_kernel_controls(const Fd& proc) {
@@ -100,7 +101,7 @@ public:
             case Do::seal: set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path); break;
             default:
                 const Fd mount = new_mount(step);
-                attach(mount, inside(step.path), step.path);
+                attach(mount, parent_of(step.path), step.path, std::string{base::file_name(step.path)});
                 if (step.kind == Do::mount_proc) protect_kernel_controls(mount);
         }
     }
@@ -113,6 +114,15 @@ public:
 
 private:
     [[nodiscard]] Fd inside(const std::string& path) const { return locate(root_.get(), path, RESOLVE_IN_ROOT); }
+
+    /// Most steps share the folder of the step before, which a mount on one of its entries cannot have covered.
+    const Fd& parent_of(std::string_view path) {
+        if (const std::string_view wanted = base::parent_path(path); wanted != parent_path_) {
+            parent_path_ = wanted;
+            parent_ = inside(parent_path_);
+        }
+        return parent_;
+    }
 
     [[nodiscard]] Fd new_mount(const Step& step) const {
         switch (step.kind) {
@@ -135,8 +145,8 @@ private:
 
     /// In a lasting private folder the entry may be there from an earlier run. It stays after this one too, since
     /// removing it would unmount it in every sandbox that is running.
-    void make(const Step& step) const {
-        const Fd parent = inside(std::string{base::parent_path(step.path)});
+    void make(const Step& step) {
+        const Fd& parent = parent_of(step.path);
         const std::string name{base::file_name(step.path)};
         if (create(step, parent.get(), name.c_str()) == 0) return;
         if (errno != EEXIST) base::throw_errno("create", step.path);
@@ -149,7 +159,8 @@ private:
         checked(create(step, parent.get(), name.c_str()), "create", step.path);
     }
 
-    Fd root_;
+    Fd root_, parent_;
+    std::string parent_path_;
 };
 
 }  // namespace
