@@ -17,7 +17,10 @@ function(stockade_fetch_grammar out name version sha256)
         execute_process(COMMAND ${NPM} pack --silent --ignore-scripts ${name}@${version}
             WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_QUIET)
     endif()
-    if(NOT EXISTS ${tarball})
+    if(NOT EXISTS ${tarball} AND STOCKADE_GRAMMAR_DIR)
+        message(FATAL_ERROR "Cannot see ${tarball}. `npm pack ${name}@${version}` makes it. "
+            "Under `stockade run`, pass --allow-read for a folder outside the workspace.")
+    elseif(NOT EXISTS ${tarball})
         message(FATAL_ERROR "Cannot get ${tarball}. Without a network, run `npm pack ${name}@${version}` elsewhere "
             "and set STOCKADE_GRAMMAR_DIR to the folder that holds the result.")
     endif()
