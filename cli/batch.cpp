@@ -34,7 +34,7 @@ constexpr std::size_t max_held_output = 64 << 10;
 std::string cause_of(const json::error_code& error, std::string_view text) {
     if (text.find('\0') != std::string_view::npos) return "it holds NUL bytes, as UTF-16 does; send UTF-8";
     if (base::contains(text, "}\r{")) return "a bare CR does not end a line; use LF or CRLF";
-    return error.message();
+    return error.message() + "; each line has to be one whole object";
 }
 
 json::object parse_line(const LineReader::Line& line) {

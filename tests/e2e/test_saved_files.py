@@ -39,6 +39,7 @@ def test_the_arguments_are_those_that_bash_passes(box, content):
         (b"git reset --hard\r\n", ["CRLF", "would be ask"]),
         (b"if true; then\r\n  ls\r\nfi\r\n", ["CRLF", "why it does not parse"]),
         (b"# tidy\rrm -rf src\r", ["bare CR", "would be ask"]),
+        (b"ls\nrm\xc2\xa0-rf src\n", ["no-break spaces", "line 2", "would be ask"]),
         (BOM + b"rm -rf src\n", ["byte order mark", "would be ask"]),
     ],
 )
@@ -54,7 +55,10 @@ def test_a_run_and_a_batch_get_the_notice_too(box):
     assert "CRLF" in box.json("check", "--batch", stdin=rb'{"code": "ls\r\n"}')["notices"][0]
 
 
-@pytest.mark.parametrize("content", [b"rm -rf src", b"# caf\xe9\nrm -rf src\n", b"printf '\r'\nrm -rf src\n"])
+@pytest.mark.parametrize(
+    "content",
+    [b"rm -rf src", b"echo '1\xc2\xa0kg'; rm -rf src", b"# caf\xe9\nrm -rf src\n", b"printf '\r'\nrm -rf src\n"],
+)
 def test_other_bash_is_judged_without_a_notice(box, content):
     answer = check_file(box, "job.sh", content)
     assert (answer["findings"][0]["rule"], answer["notices"]) == ("fs.delete-recursive", [])
