@@ -8,10 +8,10 @@ import itertools
 import json
 import os
 import platform
+import resource
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,14 +76,24 @@ TYPICAL_COMMANDS = (
 class Cost:
     ms: float
     mib: float
+    is_complete: bool
+    """False if screening reached its limit of work before the end of the code."""
+
+    def __str__(self) -> str:
+        return f"{self.ms:.0f} ms, {self.mib:.0f} MiB" + ("" if self.is_complete else ", unparsed")
+
+
+def children_cpu_ms() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1000
 
 
 def screen(stage: Stage, argv: Argv, source: Path) -> tuple[float, bytes]:
-    """The milliseconds that it took, and the output. Raises for an error, which would pass for speed."""
+    """The milliseconds of CPU that it took, and the output. Raises for an error, which would pass for speed."""
     with source.open("rb") as stdin, tempfile.TemporaryFile() as stdout:
-        start = time.perf_counter()
+        start = children_cpu_ms()
         done = subprocess.run(argv, cwd=stage.workspace, env=stage.env, stdin=stdin, stdout=stdout, check=False)
-        elapsed = (time.perf_counter() - start) * 1000
+        elapsed = children_cpu_ms() - start
         if done.returncode not in VERDICT_STATUSES:
             raise subprocess.CalledProcessError(done.returncode, argv)
         stdout.seek(0)
@@ -91,25 +101,21 @@ def screen(stage: Stage, argv: Argv, source: Path) -> tuple[float, bytes]:
 
 
 def cost_of(stage: Stage, shape: Shape, size: int, rounds: int) -> Cost:
-    """The best time of `rounds`, and the peak memory. Raises if screening gave up before the end of the code."""
+    """The best time of `rounds`, and the peak memory."""
     source, report = stage.workspace.parent / "code", stage.workspace.parent / "peak"
     source.write_text(shape.text(size))
     argv = [stage.binary, "check", "--lang", shape.language, "-"]
     _, output = screen(stage, ["time", "--quiet", "--format=%M", f"--output={report}", *argv], source)
-    if b".unparsed]" in output:
-        raise RuntimeError(f"{size} bytes of {shape.piece!r} were not screened to the end")
-    return Cost(min(screen(stage, argv, source)[0] for _ in range(rounds)), int(report.read_text()) / 1024)
+    best = min(screen(stage, argv, source)[0] for _ in range(rounds))
+    return Cost(best, int(report.read_text()) / 1024, b".unparsed]" not in output)
 
 
 def print_growth(stage: Stage, rounds: int) -> None:
     print(f"| Code | 100 KiB | 1 MiB ({LARGE / SMALL:.1f}x) | Time | Memory |\n| --- | --- | --- | --- | --- |")
     for name, shape in SHAPES.items():
         small, large = (cost_of(stage, shape, size, rounds) for size in (SMALL, LARGE))
-        print(
-            f"| {shape.language}: {name} | {small.ms:.0f} ms, {small.mib:.0f} MiB "
-            f"| {large.ms:.0f} ms, {large.mib:.0f} MiB | {large.ms / small.ms:.1f}x | {large.mib / small.mib:.1f}x |",
-            flush=True,
-        )
+        growth = f"{large.ms / small.ms:.1f}x | {large.mib / small.mib:.1f}x"
+        print(f"| {shape.language}: {name} | {small} | {large} | {growth} |", flush=True)
 
 
 def generate_commands(path: Path) -> Path:
@@ -143,7 +149,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="stockade-bench-", dir=Path.home()) as home:
         stage = make_stage(Path(home).resolve())
-        print(f"Best of {arguments.rounds} rounds; Linux {platform.release()}, {os.cpu_count()} cores.\n")
+        print(f"CPU time, best of {arguments.rounds} rounds; Linux {platform.release()}, {os.cpu_count()} cores.\n")
         print_growth(stage, arguments.rounds)
         print()
         print_batch(stage, arguments.commands or generate_commands(Path(home) / "commands.jsonl"), arguments.rounds)
