@@ -1,6 +1,6 @@
 """How `check` grows with the size of the code, and what one command costs in a batch.
 
-Run it as `python3 -m bench.scaling`. It prints Markdown tables. Nothing that is screened is run.
+Run it as `scripts/bench scaling`. It prints Markdown tables. Nothing that is screened is run.
 """
 
 import argparse
@@ -138,7 +138,7 @@ def print_batch(stage: Stage, commands: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python3 -m bench.scaling", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench scaling", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--commands", type=Path, help="input for `check --batch` (default: generated commands)")
     arguments = parser.parse_args()
