@@ -71,6 +71,13 @@ std::uint64_t parse_size(std::string_view text) {
     return parse_amount(text, size_units, max_bytes, "a size above zero, such as 64KiB or 2GiB");
 }
 
+std::uint64_t parse_count(std::string_view text) {
+    std::uint32_t count = 0;
+    const auto [rest, error] = std::from_chars(text.begin(), text.end(), count);
+    if (error == std::errc{} && rest == text.end() && count > 0) return count;
+    throw Error{fmt::format("\"{}\" is not a whole number above zero", printable(text))};
+}
+
 std::string format_duration(std::chrono::milliseconds duration) {
     return format_amount(static_cast<std::uint64_t>(duration.count()), time_units);
 }

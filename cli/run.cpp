@@ -43,13 +43,15 @@ Examples:
 
 struct RunFlags {
     ScreeningFlags screening;
-    std::optional<std::string> approver, timeout, max_output, backend;
+    std::optional<std::string> approver, timeout, memory, max_processes, max_output, backend;
     std::vector<std::string> env;
 
     std::vector<Option> options() {
         return screening.options_with({
             {"--approve", "WHO", &approver, "tty (the default), none, all or cmd:PROGRAM"},
             {"--timeout", "DURATION", &timeout, "End the run after 30s, 10m, ..."},
+            {"--memory", "SIZE", &memory, "Limit the memory of all its processes: 512MiB, 4GiB, ..."},
+            {"--max-procs", "N", &max_processes, "Limit how many processes and threads it has at once"},
             {"--max-output", "SIZE", &max_output, "Keep this much of each stream (1MiB with --json)"},
             {"--env", "NAME[=VALUE]", &env, "Pass a variable in, or set one (repeatable)"},
             {"--backend", "NAME", &backend, "auto (the default) or native"},
@@ -61,6 +63,8 @@ engine::Setup prepare_run(const RunFlags& flags, const base::Host& host) {
     engine::Options options = flags.screening.engine_options(host);
     options.policy.env = flags.env;
     if (flags.timeout) options.policy.timeout = base::parse_duration(*flags.timeout);
+    if (flags.memory) options.policy.memory = base::parse_size(*flags.memory);
+    if (flags.max_processes) options.policy.max_processes = base::parse_count(*flags.max_processes);
     if (flags.max_output) options.policy.max_output = base::parse_size(*flags.max_output);
 
     engine::Setup setup = engine::prepare(options, host);

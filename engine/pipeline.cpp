@@ -68,6 +68,7 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
 
     guard.arm(plan.watchlist);
     result.execution = pad.sandbox.run(plan.spec, pad.invocation.command, options.backend);
+    result.notices.insert(result.notices.end(), result.execution->notices.begin(), result.execution->notices.end());
     finish(guard, result);
     if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
     scratch.prune();
@@ -114,6 +115,7 @@ std::string_view RunResult::status() const {
     switch (execution->status) {
         case executor::Result::Status::signaled: return "signaled";
         case executor::Result::Status::timeout: return "timeout";
+        case executor::Result::Status::limit: return "limit";
         case executor::Result::Status::exited: break;
     }
     return "exited";

@@ -20,6 +20,7 @@ struct RunOptions {
     gate::Approver approver;
     executor::Streams streams = executor::Streams::capture;
     std::string backend = "auto";
+    std::vector<executor::PublishedPort> published;
 };
 
 struct RunResult {
@@ -29,7 +30,7 @@ struct RunResult {
     std::vector<SetAside> set_aside;
     std::vector<std::string> notices;  ///< For the user, about this run alone.
 
-    /// "exited", "signaled", "timeout", "denied" or "declined".
+    /// "exited", "signaled", "timeout", "limit", "denied" or "declined".
     [[nodiscard]] std::string_view status() const;
 };
 

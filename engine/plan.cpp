@@ -32,7 +32,7 @@ public:
         settle_repository();
         protect();
         drop_needless_writes();
-        plan_.spec.limits = {.timeout = policy_.limits.timeout, .output = policy_.limits.output};
+        plan_.spec.limits = sandbox_limits(policy_.limits);
         plan_.spec.required_guarantees = policy_.required_guarantees;
         return std::move(plan_);
     }
@@ -257,6 +257,16 @@ void require_supported_mode(const rules::Policy& policy) {
         "mode danger-full-access (from {}) is refused: this version never runs a command outside the sandbox; "
         "open what it needs with --allow-read and --allow-write",
         policy.mode.origin)};
+}
+
+executor::Limits sandbox_limits(const rules::Policy::Limits& limits) {
+    return {.timeout = limits.timeout,
+            .output = limits.output,
+            .cpu = limits.cpu,
+            .memory = limits.memory,
+            .processes = limits.processes,
+            .file_size = limits.file_size,
+            .tmp = limits.tmp};
 }
 
 Plan make_plan(const Setup& setup, const Site& site, const Allowance& allowance) {

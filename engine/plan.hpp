@@ -19,6 +19,8 @@ struct Plan {
 /// Throws base::Error for a mode that cannot be run.
 void require_supported_mode(const rules::Policy& policy);
 
+executor::Limits sandbox_limits(const rules::Policy::Limits& limits);
+
 /// Decides what a sandbox shows. It does not look at the disk.
 Plan make_plan(const Setup& setup, const Site& site, const Allowance& allowance);
 

@@ -22,6 +22,10 @@ Result choose_backend(const Spec& spec, std::string_view backend) {
     if (!base::is_one_of(backend, {"auto", "native"})) {
         throw base::Error{fmt::format("there is no backend '{}'; use auto or native", base::printable(backend))};
     }
+    const Limits& limits = spec.limits;
+    if (limits.cpu || limits.memory || limits.processes || limits.file_size || limits.tmp) {
+        throw base::Error{"the native backend enforces no limit but timeout and output"};
+    }
     Result result{.backend = "native",
                   .guarantees = {"filesystem", "protected-paths", "process", "network", "privilege"}};
     for (const std::string& required : spec.required_guarantees) {

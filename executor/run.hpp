@@ -11,13 +11,18 @@
 namespace stockade::executor {
 
 struct Result {
-    enum class Status { exited, signaled, timeout };
+    enum class Status { exited, signaled, timeout, limit };
 
     Status status = Status::exited;
     int exit_code = 0;  ///< 128+N for signal N; 127 or 126, as in a shell, for a program that cannot be started.
     std::string out, err;
     bool truncated = false;
     std::chrono::microseconds wall_time{};
+    std::chrono::microseconds cpu_time{};
+    std::uint64_t peak_memory = 0;
+    std::string limit;  ///< The one that was hit, by its key in the policy; empty if none was.
+    std::vector<Refusal> refusals;
+    std::vector<std::string> notices;  ///< For the user: a weaker backend was taken, say.
     std::string backend;
     std::vector<std::string> guarantees;
 };

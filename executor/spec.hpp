@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/host.hpp"
+#include "executor/network.hpp"
 
 namespace stockade::executor {
 
@@ -29,6 +30,12 @@ struct PathRule {
 struct Limits {
     std::optional<std::chrono::milliseconds> timeout;
     std::optional<std::uint64_t> output;  ///< Bytes of each stream that are kept or passed on.
+    // Of all processes together.
+    std::optional<std::chrono::milliseconds> cpu;
+    std::optional<std::uint64_t> memory;
+    std::optional<std::uint64_t> processes;
+    std::optional<std::uint64_t> file_size;  ///< Of any one file.
+    std::optional<std::uint64_t> tmp;        ///< If set, /tmp and /var/tmp start empty, and hold this much together.
 };
 
 /// Everything that a sandbox allows. /dev and /proc are always there, and private.
@@ -36,6 +43,7 @@ struct Spec {
     std::vector<PathRule> paths;
     Limits limits;
     std::vector<std::string> required_guarantees;
+    Network network;
 };
 
 enum class Streams {

@@ -1,5 +1,7 @@
 #include "rules/policy/entries.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -66,6 +68,28 @@ std::string host_entry(std::string_view text) {
         reject(text, "is not HOST or HOST:PORT, as in example.com, *.example.org:443 or [::1]:8080");
     }
     return entry;
+}
+
+std::string address_entry(std::string_view text) {
+    std::string address{text};
+    in6_addr bytes{};
+    if (::inet_pton(AF_INET, address.c_str(), &bytes) == 1 || ::inet_pton(AF_INET6, address.c_str(), &bytes) == 1)
+        return address;
+    throw base::Error{fmt::format("\"{}\" is not an IP address", base::printable(text))};
+}
+
+std::string header_entry(std::string_view text) {
+    const std::string name = base::to_lower(text);
+    if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos ||
+        base::is_one_of(name, {"host", "content-length", "transfer-encoding", "connection"})) {
+        throw base::Error{fmt::format("\"{}\" is not a header that can carry a credential", base::printable(text))};
+    }
+    return std::string{text};
+}
+
+std::string header_format_entry(std::string_view text) {
+    if (base::contains(text, "{}") && base::printable(text) == text) return std::string{text};
+    throw base::Error{"a format is one line with {} where the secret goes, as in \"Bearer {}\""};
 }
 
 std::string variable_entry(std::string_view text) {

@@ -43,14 +43,6 @@ Setting<Verdict> read_verdict(const TomlValue& value) {
     return {verdict_named(value.choice({"allow", "ask", "deny"})).value_or(Verdict::deny), value.origin()};
 }
 
-void refuse_unenforced(const TomlValue& table, std::initializer_list<std::string_view> keys) {
-    for (const std::string_view key : keys) {
-        if (const TomlValue* value = table.find(key)) {
-            value->fail(fmt::format("this version of stockade cannot enforce `{}`; remove it", value->name()));
-        }
-    }
-}
-
 void read_sandbox(const TomlValue& table, Layer& layer) {
     table.allow_keys({"require"});
     const TomlValue* require = table.find("require");
@@ -92,10 +84,31 @@ void read_filesystem(const TomlValue& table, const Context& context, Layer& laye
     for (auto& entry : layer.filesystem.deny) entry.value = base::real_path(absolute_path(entry.value, context));
 }
 
+Setting<Policy::Credential> read_credential(const TomlValue& table) {
+    table.allow_keys({"host", "env", "header", "format"});
+    const auto field = [&table](std::string_view key, std::string (*convert)(std::string_view)) {
+        const TomlValue& value = table.require(key);
+        return converted(value, value.text(), convert).value;
+    };
+    const bool has_format = table.find("format") != nullptr;
+    return {{field("host", host_entry), field("env", variable_entry), field("header", header_entry),
+             has_format ? field("format", header_format_entry) : "{}"},
+            table.origin()};
+}
+
 void read_network(const TomlValue& table, Layer& layer) {
-    refuse_unenforced(table, {"resolve", "credential"});
-    table.allow_keys({"allow"});
-    layer.hosts = read_entries(table, "allow", host_entry);
+    table.allow_keys({"allow", "resolve", "credential"});
+    layer.network.allow = read_entries(table, "allow", host_entry);
+    for (const TomlValue& item : table.items_at("credential"))
+        layer.network.credentials.push_back(read_credential(item));
+    const TomlValue* resolve = table.find("resolve");
+    if (resolve == nullptr) return;
+    for (const TomlValue& entry : resolve->entries()) {
+        if (entry.type() == TomlValue::Type::table)
+            entry.fail(R"(put a host's name in quotes, as in "api.test" = "10.0.0.1")");
+        layer.network.resolve[converted(entry, entry.key(), host_entry).value] =
+            converted(entry, entry.text(), address_entry);
+    }
 }
 
 void read_env(const TomlValue& table, Layer& layer) {
@@ -109,13 +122,19 @@ void read_env(const TomlValue& table, Layer& layer) {
 }
 
 void read_limits(const TomlValue& table, Layer& layer) {
-    refuse_unenforced(table, {"memory", "processes"});
-    table.allow_keys({"timeout", "output"});
-    if (const TomlValue* value = table.find("timeout")) {
-        layer.timeout = converted(*value, value->text(), base::parse_duration);
+    table.allow_keys({"timeout", "cpu", "memory", "processes", "output", "file_size", "tmp"});
+    const auto read = [&table](std::string_view key, auto& setting, auto parse) {
+        if (const TomlValue* value = table.find(key)) setting = converted(*value, value->text(), parse);
+    };
+    read("timeout", layer.timeout, base::parse_duration);
+    read("cpu", layer.cpu, base::parse_duration);
+    read("memory", layer.memory, base::parse_size);
+    read("output", layer.output, base::parse_size);
+    read("file_size", layer.file_size, base::parse_size);
+    read("tmp", layer.tmp, base::parse_size);
+    if (const TomlValue* value = table.find("processes")) {
+        layer.processes = converted(*value, std::to_string(value->integer()), base::parse_count);
     }
-    if (const TomlValue* value = table.find("output"))
-        layer.output = converted(*value, value->text(), base::parse_size);
 }
 
 void read_commands(const TomlValue& table, Layer& layer) {

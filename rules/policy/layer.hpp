@@ -16,11 +16,11 @@ struct Layer {
     std::optional<Setting<Mode>> mode;
     std::optional<Setting<std::vector<std::string>>> required_guarantees;
     Policy::Filesystem filesystem;
-    Entries hosts;
+    Policy::Network network;
     Entries env_pass;
     std::map<std::string, Setting<std::string>> env_set;
-    std::optional<Setting<std::chrono::milliseconds>> timeout;
-    std::optional<Setting<std::uint64_t>> output;
+    std::optional<Setting<std::chrono::milliseconds>> timeout, cpu;
+    std::optional<Setting<std::uint64_t>> output, memory, processes, file_size, tmp;
     Entries allow, ask, deny;
     std::optional<Setting<Verdict>> unlisted;
     Policy::Python python;

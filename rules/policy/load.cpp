@@ -42,6 +42,8 @@ Layer flag_layer(const PolicyFlags& flags, const Context& context) {
     if (flags.mode) layer.mode = {*flags.mode, "--mode"};
     if (flags.timeout) layer.timeout = {*flags.timeout, "--timeout"};
     if (flags.max_output) layer.output = {*flags.max_output, "--max-output"};
+    if (flags.memory) layer.memory = {*flags.memory, "--memory"};
+    if (flags.max_processes) layer.processes = {*flags.max_processes, "--max-procs"};
 
     const auto grants = [&](const std::vector<std::string>& paths, std::string_view flag) {
         const auto absolute = [&](std::string_view path) { return absolute_argument(path_entry(path), context.host); };
@@ -49,7 +51,7 @@ Layer flag_layer(const PolicyFlags& flags, const Context& context) {
     };
     layer.filesystem.read = grants(flags.allow_read, "--allow-read");
     layer.filesystem.write = grants(flags.allow_write, "--allow-write");
-    layer.hosts = flag_entries(flags.allow_host, "--allow-host", host_entry);
+    layer.network.allow = flag_entries(flags.allow_host, "--allow-host", host_entry);
     layer.python.imports = flag_entries(flags.allow_import, "--allow-import", module_entry);
 
     for (const std::string& text : flags.env) {

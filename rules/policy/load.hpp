@@ -19,7 +19,7 @@ struct PolicyFlags {
     std::vector<std::string> allow_read, allow_write, allow_host, allow_import;
     std::vector<std::string> env;  ///< NAME or NAME=VALUE.
     std::optional<std::chrono::milliseconds> timeout;
-    std::optional<std::uint64_t> max_output;
+    std::optional<std::uint64_t> max_output, memory, max_processes;
 };
 
 /// Merges the layers, weakest first: built-in, the user's policy.toml, the workspace's stockade.toml (which can only

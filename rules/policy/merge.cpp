@@ -34,12 +34,16 @@ void remove_repeats(Entries& entries) {
     std::erase_if(entries, [&seen](const Setting<std::string>& entry) { return !seen.insert(entry.value).second; });
 }
 
-/// Returns whether `limit` is within `current`, and so was taken.
-template <typename T>
-bool lower(std::optional<T>& current, T limit) {
-    if (current && limit > *current) return false;
-    current = limit;
-    return true;
+/// Calls `visit` with each limit's key, its value in the policy and its setting in the layer.
+template <typename Visit>
+void for_each_limit(Policy::Limits& limits, const Layer& layer, Visit visit) {
+    visit("timeout", limits.timeout, layer.timeout);
+    visit("cpu", limits.cpu, layer.cpu);
+    visit("memory", limits.memory, layer.memory);
+    visit("processes", limits.processes, layer.processes);
+    visit("output", limits.output, layer.output);
+    visit("file_size", limits.file_size, layer.file_size);
+    visit("tmp", limits.tmp, layer.tmp);
 }
 
 }  // namespace
@@ -68,12 +72,14 @@ void Merger::add_trusted(Layer layer) {
     }
     if (layer.mode) policy_.mode = *layer.mode;
     if (layer.required_guarantees) policy_.required_guarantees = layer.required_guarantees->value;
-    if (layer.timeout) policy_.limits.timeout = layer.timeout->value;
-    if (layer.output) policy_.limits.output = layer.output->value;
-
+    for_each_limit(policy_.limits, layer, [](std::string_view, auto& limit, const auto& setting) {
+        if (setting) limit = setting->value;
+    });
     append(policy_.filesystem.read, std::move(layer.filesystem.read));
     append(policy_.filesystem.write, std::move(layer.filesystem.write));
-    append(policy_.network.allow, std::move(layer.hosts));
+    append(policy_.network.allow, std::move(layer.network.allow));
+    append(policy_.network.credentials, std::move(layer.network.credentials));
+    for (const auto& [name, address] : layer.network.resolve) policy_.network.resolve[name] = address;
     append(policy_.commands.allow, std::move(layer.allow));
     append(policy_.python.imports, std::move(layer.python.imports));
 
@@ -110,7 +116,9 @@ void Merger::skip_grants(const Layer& layer) {
     };
     skip_all(layer.filesystem.read, "`filesystem.read`");
     skip_all(layer.filesystem.write, "`filesystem.write`");
-    skip_all(layer.hosts, "`network.allow`");
+    skip_all(layer.network.allow, "`network.allow`");
+    if (!layer.network.resolve.empty()) skip(layer.network.resolve.begin()->second.origin, "`network.resolve`");
+    if (!layer.network.credentials.empty()) skip(layer.network.credentials.front().origin, "`network.credential`");
     skip_all(layer.env_pass, "`env.pass`");
     skip_all(layer.python.imports, "`python.imports`");
     // A variable such as BASH_ENV or LD_PRELOAD runs code that screening never sees.
@@ -121,15 +129,14 @@ void Merger::tighten_settings(const Layer& layer) {
     if (layer.mode && layer.mode->value > policy_.mode.value) skip(layer.mode->origin, "this wider `mode`");
     if (layer.mode && layer.mode->value < policy_.mode.value) policy_.mode = *layer.mode;
 
-    if (layer.timeout && !lower(policy_.limits.timeout, layer.timeout->value)) {
-        skip(layer.timeout->origin, "this longer `limits.timeout`");
-    }
-    const bool exceeds_default =
-        layer.output && !policy_.limits.output && layer.output->value > default_captured_output;
-    if (exceeds_default || (layer.output && !lower(policy_.limits.output, layer.output->value))) {
-        skip(layer.output->origin, "this larger `limits.output`");
-    }
-
+    const bool exceeds_default = layer.output && layer.output->value > default_captured_output;
+    for_each_limit(policy_.limits, layer, [&](std::string_view key, auto& limit, const auto& setting) {
+        if (!setting) return;
+        if (limit ? setting->value > *limit : key == "output" && exceeds_default) {
+            return skip(setting->origin, fmt::format("this higher `limits.{}`", key));
+        }
+        limit = setting->value;
+    });
     if (!layer.required_guarantees) return;
     const auto& [names, origin] = *layer.required_guarantees;
     for (const std::string& name : policy_.required_guarantees) {

@@ -34,16 +34,22 @@ struct Policy {
     struct Filesystem {
         Entries read, write, deny;  ///< Real, absolute paths.
     };
+    /// The proxy sends `format`, with the value of the variable `env` for `{}`, as `header` to `host`.
+    struct Credential {
+        std::string host, env, header, format;
+    };
     struct Network {
         Entries allow;  ///< HOST or HOST:PORT in lower case; the host may start with "*.".
+        std::map<std::string, Setting<std::string>> resolve;  ///< From a name to its address.
+        std::vector<Setting<Credential>> credentials;
     };
     struct Env {
         Entries pass;
         base::Environment set;
     };
     struct Limits {
-        std::optional<std::chrono::milliseconds> timeout;
-        std::optional<std::uint64_t> output;
+        std::optional<std::chrono::milliseconds> timeout, cpu;
+        std::optional<std::uint64_t> output, memory, processes, file_size, tmp;
     };
     struct Commands {
         Entries allow, ask, deny;  ///< A program and its subcommand words, such as "git push".
