@@ -14,11 +14,6 @@ namespace {
 
 using Mark = Value::Mark;
 
-struct Argument {
-    Role role;
-    Value value;
-};
-
 /// Gives each operand its role. Roles after the one that repeats take the last operands.
 std::vector<Argument> assign_roles(const Invocation& invocation, std::vector<OperandSpec> specs) {
     std::vector<Argument> arguments;
@@ -45,13 +40,15 @@ std::vector<Argument> assign_roles(const Invocation& invocation, std::vector<Ope
 
 class Describer {
 public:
-    explicit Describer(const Run& run)
+    Describer(const Run& run, std::span<const Argument> more)
         : run_{run},
           analysis_{run.analysis},
           usage_{usage_of(run.invocation)},
           arguments_{assign_roles(run.invocation, usage_.operands)},
           cwd_{working_directory(run)},
-          sees_download_{run.process.input && run.process.input->has(Mark::download)} {}
+          sees_download_{run.process.input && run.process.input->has(Mark::download)} {
+        arguments_.insert(arguments_.end(), more.begin(), more.end());
+    }
 
     Value describe() {
         if (usage_.kind == Usage::Kind::changes) analysis_.ledger.note_not_read_only();
@@ -243,8 +240,8 @@ Directory working_directory(const Run& run) {
     return cwd;
 }
 
-Value run_described(const Run& run) {
-    return Describer{run}.describe();
+Value run_described(const Run& run, std::span<const Argument> more) {
+    return Describer{run, more}.describe();
 }
 
 }  // namespace stockade::rules

@@ -28,8 +28,15 @@ struct Run {
     Value start_shell(const Value& code) const;
 };
 
+/// A word, and what the program does with it.
+struct Argument {
+    Role role;
+    Value value;
+};
+
 /// Applies what the packs say about the program's operands and flags, and returns what it prints.
-Value run_described(const Run& run);
+/// `more` is what a handler has found out besides.
+Value run_described(const Run& run, std::span<const Argument> more = {});
 
 /// The directory that the program works in, after flags such as `-C`.
 Directory working_directory(const Run& run);
@@ -38,6 +45,18 @@ Directory working_directory(const Run& run);
 Value run_env(const Run& run);
 Value run_xargs(const Run& run);
 Value run_find(const Run& run);
+Value run_fd(const Run& run);
+Value run_parallel(const Run& run);
+Value run_sed(const Run& run);
+Value run_awk(const Run& run);
+Value run_tar(const Run& run);
+Value run_zip(const Run& run);
+Value run_unpacker(const Run& run);
+Value run_chmod(const Run& run);
+Value run_ssh(const Run& run);
+Value run_remote_copy(const Run& run);
+Value run_netcat(const Run& run);
+Value run_socat(const Run& run);
 Value run_git(const Run& run);
 Value run_downloader(const Run& run);
 
@@ -46,6 +65,9 @@ Value joined(std::span<const Value> words);
 
 /// A word with `replacement` for each `placeholder`, as find and xargs make it.
 Value with_replacement(const Value& word, std::string_view placeholder, const Value& replacement);
+
+/// The address of the machine in `[user@]host:path` or in a URL; nothing for a local path.
+std::optional<Value> remote_host(const Value& path);
 
 /// The last component of a path.
 Value file_name_of(const Value& path);
