@@ -100,7 +100,7 @@ TEST_CASE("sed and awk scripts are read for files and commands") {
         {"echo 'w /etc/x' > s.sed; sed -f s.sed f", "fs.write-outside"},
         {"sed \"$(curl -s localhost)\" f", "net.download-execute"},
         {"awk 'BEGIN { system(\"rm -rf ~\") }'", "fs.wipe"},
-        {"awk '{ system(\"rm -rf \" $1) }' f", "fs.delete-unknown"},
+        {"awk '{ system(\"rm -rf \" $1) }' f", "command.unknown-code fs.delete-unknown"},
         {"awk '{ system($0) }' f", "command.unknown-code"},
         {"awk '{ print $1 | \"sudo tee x\" }' f", "privilege.escalate"},
         {"awk '{ print | \"sort -n\" }' f", ""},
