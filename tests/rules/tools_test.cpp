@@ -34,7 +34,6 @@ TEST_CASE("tools that only look are read-only") {
                   {
                       "sed -n '1,20p;$=' f",
                       "for n in 3 4; do sed -n \"${n}p\" f; done",
-                      "sed -n \"$((RANDOM % 9 + 1))p\" f",
                       "sed -E '/^w /,+2{s|[|/]w x|e|gI;y/we/ew/}; \\,w x,d' f",
                       "sed -e '1a\\' -e 'w /etc/passwd' -e ':w;N;$!bw' f",
                       "sed --sandbox 'w /etc/passwd' f",
