@@ -90,7 +90,7 @@ Value run_fd(const Run& run) {
 }
 
 Value run_parallel(const Run& run) {
-    const Value output = run_described(run);
+    Value output = run_described(run);
     if (run.invocation.has("--version") || run.invocation.has("--dry-run")) return output;
     std::vector<Value> words = run.invocation.operand_values();
     if (const Value* placeholder = run.invocation.value_of("-I"); placeholder != nullptr && placeholder->is_known()) {

@@ -52,9 +52,9 @@ bool only_looks(const Value& code) {
     return std::all_of(commands.begin(), commands.end(), [](std::string_view command) {
         const std::vector<std::string_view> words = base::split(command, " \t");
         return words.empty() || (words.size() == 1 && base::is_one_of(words[0], {"date", "hostname"})) ||
-               base::is_one_of(words[0], {"cat",  "cd",    "df",     "du",    "echo",  "exit", "free",  "grep",
-                                          "head", "id",    "ls",     "nproc", "ps",    "pwd",  "stat",  "tail",
-                                          "true", "uname", "uptime", "wc",    "which", "who",  "whoami"});
+               base::is_one_of(words[0], {"cat",  "cd",   "df",    "du",     "echo", "exit",  "free", "grep",
+                                          "head", "id",   "ls",    "nproc",  "ps",   "pwd",   "stat", "tail",
+                                          "test", "true", "uname", "uptime", "wc",   "which", "who",  "whoami"});
     });
 }
 
