@@ -43,6 +43,10 @@ std::string run_json(const engine::RunResult& result, std::string_view code, int
         object["sandbox"] =
             json::object{{"backend", execution->backend}, {"guarantees", gate::to_json(execution->guarantees)}};
     }
+    for (const gate::Denial& denial : result.denials) {
+        object["denials"].as_array().push_back(json::object{
+            {"kind", denial.kind}, {"target", denial.target}, {"grant", denial.grant()}, {"reason", denial.reason}});
+    }
     for (const engine::SetAside& item : result.set_aside) {
         object["set_aside"].as_array().push_back(json::object{{"what", item.what}, {"kept_at", item.kept_at}});
     }

@@ -104,6 +104,15 @@ void tell_refusal(const engine::RunResult& result, const engine::Code& code, con
     tell(is_denied ? "denied; nothing ran" : fmt::format("declined: {}; nothing ran", result.decision.reason));
 }
 
+void tell_denial(const gate::Denial& denial) {
+    const std::string what = denial.kind == "syscall" ? "make a system call"
+                             : denial.kind == "connect"
+                                 ? "connect to " + (denial.target.empty() ? "a host" : denial.target)
+                                 : denial.kind + ' ' + denial.target;
+    tell(fmt::format("refused to {}: {}{}", what, denial.reason,
+                     denial.flag.empty() ? "" : "; to allow it, add " + denial.grant()));
+}
+
 void tell_limits_reached(const executor::Result& execution, const rules::Policy::Limits& limits) {
     if (execution.truncated && limits.output) {
         tell(fmt::format("output past the limit of {} was dropped", base::format_size(*limits.output)));
@@ -147,6 +156,7 @@ int run_command(Words words) {
 
     engine::RunResult result = engine::run(code, setup, options);
     tell_each(result.notices);
+    for (const gate::Denial& denial : result.denials) tell_denial(denial);
     for (const engine::SetAside& item : result.set_aside) {
         tell(fmt::format("set aside {}, which could run later outside the sandbox; it is kept at {}", item.what,
                          item.kept_at));

@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "engine/denials/explain.hpp"
 #include "engine/environment.hpp"
 #include "engine/guard/guard.hpp"
 #include "engine/invocation.hpp"
@@ -70,6 +71,7 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     result.execution = pad.sandbox.run(plan.spec, pad.invocation.command, options.backend);
     result.notices.insert(result.notices.end(), result.execution->notices.begin(), result.execution->notices.end());
     finish(guard, result);
+    result.denials = explain_denials(*result.execution, plan.spec, setup);
     if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
     scratch.prune();
 }
@@ -96,6 +98,7 @@ gate::Ending ending_of(const RunResult& result, const std::optional<std::string>
         const executor::Result& execution = *result.execution;
         ending = {std::string{result.status()}, execution.exit_code, execution.wall_time, execution.backend};
     }
+    ending.denials = result.denials;
     if (error) ending.notes.push_back(*error);
     for (const SetAside& item : result.set_aside) {
         ending.notes.push_back(fmt::format("set aside {} as {}", item.what, item.kept_at));

@@ -9,6 +9,7 @@
 #include "engine/set_aside.hpp"
 #include "engine/setup.hpp"
 #include "executor/run.hpp"
+#include "gate/denial.hpp"
 #include "gate/gate.hpp"
 
 namespace stockade::engine {
@@ -27,6 +28,7 @@ struct RunResult {
     rules::Report report;
     gate::Decision decision;
     std::optional<executor::Result> execution;  ///< Absent if the gate did not let it run.
+    std::vector<gate::Denial> denials;
     std::vector<SetAside> set_aside;
     std::vector<std::string> notices;  ///< For the user, about this run alone.
 

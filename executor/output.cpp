@@ -11,6 +11,8 @@
 namespace stockade::executor {
 namespace {
 
+constexpr std::size_t recent_size = 16 << 10;
+
 /// write(2), except that a reader who has gone does not kill this process.
 ssize_t write_without_sigpipe(int fd, std::string_view bytes) {
     sigset_t sigpipe;
@@ -92,6 +94,8 @@ void Output::send_some() {
         sent_ = text_.size();
     }
     if (sent_ < text_.size()) return;
+    recent_ += text_;
+    if (recent_.size() > 2 * recent_size) recent_.erase(0, recent_.size() - recent_size);
     text_.clear();
     sent_ = 0;
 }

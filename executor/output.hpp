@@ -44,6 +44,8 @@ public:
     std::string finish();
 
     [[nodiscard]] bool truncated() const { return clipper_.truncated(); }
+    /// The last few KiB that were passed on.
+    [[nodiscard]] const std::string& recent() const { return recent_; }
 
 private:
     [[nodiscard]] bool has_unsent() const { return destination_ && sent_ < text_.size(); }
@@ -53,7 +55,7 @@ private:
     base::Fd pipe_;
     Clipper clipper_;
     std::optional<int> destination_;
-    std::string text_;
+    std::string text_, recent_;
     std::size_t sent_ = 0;
 };
 

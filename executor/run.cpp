@@ -43,6 +43,11 @@ bool same_file(int first, int second) {
            one.st_ino == other.st_ino;
 }
 
+bool is_pipe_or_file(int fd) {
+    struct stat status {};
+    return ::fstat(fd, &status) == 0 && !S_ISCHR(status.st_mode);
+}
+
 /// How the command's descriptors are connected.
 struct Plumbing {
     std::vector<Handover> handovers;
@@ -67,13 +72,13 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
     if (command.streams == Streams::capture) {
         plumbing.add_pipe(STDOUT_FILENO, limit.value_or(default_capture_limit), std::nullopt);
         plumbing.add_pipe(STDERR_FILENO, limit.value_or(default_capture_limit), std::nullopt);
-    } else if (limit) {
-        plumbing.add_pipe(STDOUT_FILENO, *limit, STDOUT_FILENO);
-        if (same_file(STDOUT_FILENO, STDERR_FILENO)) {  // Two pipes would lose the order of the lines.
-            plumbing.handovers.push_back({plumbing.write_ends.back().get(), STDERR_FILENO});
-        } else {
-            plumbing.add_pipe(STDERR_FILENO, *limit, STDERR_FILENO);
-        }
+    } else if (limit || is_pipe_or_file(STDERR_FILENO)) {
+        // Errors pass through us, so that a failure that the sandbox caused can be explained.
+        const bool is_joined = same_file(STDOUT_FILENO, STDERR_FILENO);
+        if (limit && !is_joined) plumbing.add_pipe(STDOUT_FILENO, *limit, STDOUT_FILENO);
+        plumbing.add_pipe(STDERR_FILENO, limit.value_or(UINT64_MAX), STDERR_FILENO);
+        // Two pipes would lose the order of the lines.
+        if (is_joined) plumbing.handovers.push_back({plumbing.write_ends.back().get(), STDOUT_FILENO});
     }
     return plumbing;
 }
@@ -118,6 +123,7 @@ Result Standby::run(const Spec& spec, const Command& command, std::string_view b
     if (timed_out) result.status = Result::Status::timeout;
     if (!plumbing.outputs.empty()) result.out = plumbing.outputs[0].finish();
     if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
+    if (!plumbing.outputs.empty()) result.last_errors = plumbing.outputs.back().recent();
     result.truncated = std::ranges::any_of(plumbing.outputs, &Output::truncated);
     return result;
 }

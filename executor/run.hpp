@@ -16,6 +16,7 @@ struct Result {
     Status status = Status::exited;
     int exit_code = 0;  ///< 128+N for signal N; 127 or 126, as in a shell, for a program that cannot be started.
     std::string out, err;
+    std::string last_errors;  ///< The end of what was passed on to the caller's stderr, to explain a failure from.
     bool truncated = false;
     std::chrono::microseconds wall_time{};
     std::chrono::microseconds cpu_time{};

@@ -76,10 +76,13 @@ void append_entry(const base::Fd& file, const json::object& entry) {
 
 }  // namespace
 
+std::string audit_log_path(const base::Host& host) {
+    return base::join_path(host.state_directory(), "audit.jsonl");
+}
+
 AuditLog::AuditLog(const base::Host& host) : secrets_{secret_values(host.environment)} {
-    const std::string directory = host.state_directory();
-    base::make_directories(directory);
-    file_ = base::open_file(base::join_path(directory, "audit.jsonl"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+    base::make_directories(host.state_directory());
+    file_ = base::open_file(audit_log_path(host), O_WRONLY | O_APPEND | O_CREAT, 0600);
 }
 
 std::string AuditLog::record(const Request& request, const Decision& decision) {
@@ -112,6 +115,13 @@ void AuditLog::record(const std::string& id, const Ending& ending) {
     entry["wall_time_us"] = ending.wall_time.count();
     entry["backend"] = ending.backend;
     entry["notes"] = to_json(notes);
+    json::array& denials = entry["denials"].emplace_array();
+    for (const Denial& denial : ending.denials) {
+        denials.push_back(json::object{{"kind", denial.kind},
+                                       {"target", for_log(denial.target, secrets_)},
+                                       {"flag", denial.flag},
+                                       {"value", for_log(denial.value, secrets_)}});
+    }
     append_entry(file_, entry);
 }
 

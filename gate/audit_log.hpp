@@ -6,6 +6,7 @@
 
 #include "base/fd.hpp"
 #include "base/host.hpp"
+#include "gate/denial.hpp"
 #include "gate/gate.hpp"
 
 namespace stockade::gate {
@@ -17,7 +18,10 @@ struct Ending {
     std::chrono::microseconds wall_time{};
     std::string backend;
     std::vector<std::string> notes;  ///< The error, or what was set aside afterwards.
+    std::vector<Denial> denials;
 };
+
+std::string audit_log_path(const base::Host& host);
 
 /// Appends one JSON line for each decision and each result, with secrets redacted. Throws if it cannot.
 class AuditLog {
