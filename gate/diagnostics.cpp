@@ -203,6 +203,8 @@ std::string describe(const rules::Grant& grant) {
         case rules::Grant::Kind::write_file: return fmt::format("read and write the file {}", target);
         case rules::Grant::Kind::write_directory:
             return fmt::format("read, write and delete anything in the whole directory {}", target);
+        case rules::Grant::Kind::agent:
+            return fmt::format("borrow your {} agent: use every key that it holds, but not read them", target);
         case rules::Grant::Kind::connect: break;
     }
     return fmt::format("connect to {}", target);

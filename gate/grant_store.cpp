@@ -53,7 +53,7 @@ std::string text_member(const json::value& object, std::string_view key) {
 rules::Grant read_grant(const json::value& stored) {
     using enum rules::Grant::Kind;
     const std::string name = text_member(stored, "kind");
-    for (const auto kind : {read, write_file, write_directory, connect}) {
+    for (const auto kind : {read, write_file, write_directory, connect, agent}) {
         if (name == name_of(kind)) return {kind, text_member(stored, "target")};
     }
     throw base::Error{fmt::format("\"{}\" is not a kind of grant", name)};

@@ -70,7 +70,7 @@ void explain(json::array& findings, json::array& effects, const rules::Report& r
 }  // namespace
 
 std::string_view name_of(rules::Grant::Kind kind) {
-    constexpr std::array<std::string_view, 4> names{"read", "write-file", "write-directory", "connect"};
+    constexpr std::array<std::string_view, 5> names{"read", "write-file", "write-directory", "connect", "agent"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

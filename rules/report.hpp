@@ -35,6 +35,7 @@ struct Grant {
         write_file,       ///< One file's content. It is created first if it is missing, and removed if unused.
         write_directory,  ///< A whole tree, as renaming and deleting need. Likewise created first if it is missing.
         connect,          ///< HOST or HOST:PORT.
+        agent,            ///< The use of the user's keys, through "ssh"'s agent or "gpg"'s. Never the keys themselves.
     };
 
     Kind kind = Kind::read;
