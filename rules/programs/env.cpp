@@ -61,7 +61,10 @@ Value run_env(const Run& run) {
         child.functions = {};
     }
     for (const Invocation::Flag& flag : invocation.flags) {
-        if (flag.is("-u") && flag.value) child.variables.put(flag.value->encoded(), {});
+        if (!flag.is("-u") || !flag.value) continue;
+        child.variables.put(flag.value->encoded(), {});
+        if (!flag.value->is_known()) child.variables.forget();
+        if (flag.value->encoded().starts_with("BASH_FUNC_")) run.start_shell(Value::unknown());
     }
 
     for (; !operands.empty() && base::contains(operands[0].value.known_prefix(), "="); operands = operands.subspan(1)) {

@@ -17,7 +17,9 @@ Value as_line(const Value& text) {
 
 Value decoded(const Value& text, Escapes escapes) {
     if (!base::contains(text.encoded(), "\\")) return text;
-    if (!text.is_known() || (escapes == Escapes::echo && base::contains(text.encoded(), "\\c"))) return text.blurred();
+    // Whether \101 is a number depends on which echo it is.
+    if (!text.is_known() || (escapes == Escapes::echo && matches_pattern("*\\\\[c1-7]*", text.encoded())))
+        return text.blurred();
     const std::string result = parser::bash::decode_escapes(text.encoded(), escapes);
     return result.find('\0') == std::string::npos ? Value{result} : Value::unknown();
 }
@@ -98,6 +100,8 @@ Value run_echo(const Run& run) {
     for (; !words.empty(); words = words.subspan(1)) {
         const std::string& flag = words[0].encoded();
         if (flag.size() < 2 || flag[0] != '-' || flag.find_first_not_of("neE", 1) != std::string::npos) break;
+        // dash prints any other flag.
+        if (flag != "-n" && run.process.variables.may_have_option("xpg_echo")) return joined(words).blurred();
         for (const char letter : flag.substr(1)) (letter == 'n' ? ends_line : decodes) = letter == 'e';
     }
     const Value text = decodes ? decoded(joined(words), Escapes::echo) : joined(words);

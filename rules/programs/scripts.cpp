@@ -29,7 +29,13 @@ Worlds start_up(shell::Evaluator& shell, World world) {
 Value run_new_shell(Analysis& analysis, World start, bool is_posix,
                     const std::function<Worlds(shell::Evaluator&, World)>& body) {
     shell::Evaluator shell{analysis, is_posix};
-    if (is_posix) start.variables.set_option("xpg_echo", true);
+    if (is_posix) {
+        start.variables.set_option("xpg_echo", true);
+        // dash takes no functions from the environment.
+        const shell::Functions inherited = start.functions;
+        for (const auto& [name, function] : inherited.entries())
+            start.functions.set(name, {function->definitions, false, true});
+    }
     return shell.run_to_exit(std::move(start), [&](World world) {
         Worlds ends;
         for (World& ready : start_up(shell, std::move(world))) {

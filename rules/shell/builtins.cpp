@@ -51,10 +51,13 @@ Worlds builtin_source(const BuiltinCall& builtin, World world) {
     const std::vector<Value> operands = builtin.invocation.operand_values();
     if (operands.empty()) return only(std::move(world));
     const Variable outer = world.variables.read(Variables::positional);
-    if (operands.size() > 1) world.variables.put(Variables::positional, {{operands.begin() + 1, operands.end()}});
+    const Variable given{{operands.begin() + 1, operands.end()}};
+    if (operands.size() > 1) world.variables.put(Variables::positional, given);
     Worlds ends = builtin.shell.run_file(operands[0], std::move(world), "source");
     for (World& end : ends) {
-        if (operands.size() > 1) end.variables.put(Variables::positional, outer);
+        // bash may keep what the file has set.
+        const bool is_unchanged = end.variables.read(Variables::positional) == given;
+        if (operands.size() > 1) end.variables.put(Variables::positional, is_unchanged ? outer : Variable{});
     }
     return ends;
 }
@@ -62,8 +65,11 @@ Worlds builtin_source(const BuiltinCall& builtin, World world) {
 Worlds builtin_exec(const BuiltinCall& builtin, World world) {
     if (builtin.invocation.operands.empty()) return only(std::move(world));
     const Ledger::Step step{builtin.ledger(), "exec", Ledger::Step::Kind::same_source};
-    const Process process{builtin.invocation.operand_values(), world.cwd, world.input, world.variables,
-                          world.functions};
+    Process process{builtin.invocation.operand_values(), world.cwd, world.input};
+    if (!builtin.invocation.has("-c")) {
+        process.variables = world.variables;
+        process.functions = world.functions;
+    }
     world.print(run_program(builtin.shell.analysis(), process));
     if (!world.variables.may_have_option("execfail")) world.flow = Flow::exited;
     return only(std::move(world));
@@ -89,20 +95,23 @@ Worlds builtin_trap(const BuiltinCall& builtin, World world) {
     if (operands.empty() || operands[0] == "-" || (operands.size() == 1 && !is_plural(operands[0])))
         return only(std::move(world));
     const Value& code = operands[0];
-    builtin.shell.add_trap(code);
-
     const auto is_exit = [](const Value& signal) {
         return base::is_one_of(base::to_lower(signal.encoded()), {"exit", "0"});
     };
     const auto is_between_commands = [](const Value& signal) {
         return !signal.is_known() || base::is_one_of(base::to_lower(signal.encoded()), {"debug", "return"});
     };
-    if (std::all_of(operands.begin() + 1, operands.end(), is_exit)) return only(std::move(world));
+    const auto is_raised_by_commands = [&](const Value& signal) {
+        return is_between_commands(signal) || base::to_lower(signal.encoded()) == "err";
+    };
+    const bool only_on_exit = std::all_of(operands.begin() + 1, operands.end(), is_exit);
+    builtin.shell.add_trap(code, only_on_exit);
+    if (only_on_exit) return only(std::move(world));
 
     // It may run at any point from here on, so what it assigns is never known again.
     World any_time = world;
     const bool is_certain = std::any_of(operands.begin() + 1, operands.end(), is_between_commands);
-    if (is_certain) any_time.variables.forget();
+    any_time.variables.forget();
     const bool was_muted = builtin.ledger().mute(true);
     builtin.ledger().mute(was_muted || !is_certain);
     const Analysis::Branch branch{builtin.shell.analysis()};
@@ -110,6 +119,9 @@ Worlds builtin_trap(const BuiltinCall& builtin, World world) {
     builtin.ledger().mute(was_muted);
     for (const World& end : ends) {
         if (has_stopped(end)) continue;
+        if (end.cwd.path != world.cwd.path && std::any_of(operands.begin() + 1, operands.end(), is_raised_by_commands))
+            builtin.ledger().raise_doubt({"shell.unparsed", "this trap changes the directory between commands"});
+        if (end.output != world.output) world.print(Value::unknown());
         for (const auto& [name, variable] : end.variables.entries()) {
             if (variable->elements != any_time.variables.read(name).elements && name != "PWD") {
                 world.variables.put(name, {.is_unpredictable = true});
@@ -119,11 +131,20 @@ Worlds builtin_trap(const BuiltinCall& builtin, World world) {
     return only(std::move(world));
 }
 
+bool is_reserved_word(std::string_view word) {
+    return base::is_one_of(word,
+                           {"if", "then", "elif", "else",     "fi",   "case", "esac", "for", "select", "while", "until",
+                            "do", "done", "in",   "function", "time", "{",    "}",    "!",   "[[",     "]]"});
+}
+
 Worlds builtin_alias(const BuiltinCall& builtin, World world) {
     for (const Value& operand : builtin.invocation.operand_values()) {
         const std::size_t equals = operand.known_prefix().find('=');
         if (equals != std::string_view::npos) {
-            builtin.shell.add_alias(operand.encoded().substr(0, equals), operand.slice(equals + 1));
+            const std::string name = operand.encoded().substr(0, equals);
+            if (is_reserved_word(name))
+                builtin.ledger().raise({"shell.unparsed", fmt::format("an alias changes what {} means", name)});
+            builtin.shell.add_alias(name, operand.slice(equals + 1));
         } else if (operand.has_gap()) {
             builtin.shell.analysis().judge_code_source(operand.blurred(), "alias");
         }
@@ -136,7 +157,8 @@ Worlds builtin_compgen(const BuiltinCall& builtin, World world) {
     const Invocation& invocation = builtin.invocation;
     if (const Value* words = invocation.value_of("-W")) Expander{builtin.shell, world}.expand_again(*words);
     for (const char* flag : {"-C", "-F"}) {
-        if (const Value* code = invocation.value_of(flag)) builtin.shell.run_code(*code, world, invocation.program);
+        if (const Value* code = invocation.value_of(flag))
+            builtin.shell.run_code(*code + Value{" \"$command\" \"$word\" \"$previous\""}, world, invocation.program);
     }
     world.print(Value::unknown());
     return only(std::move(world));
@@ -172,6 +194,7 @@ constexpr auto builtins = std::to_array<Entry>({
     {"compgen", builtin_compgen},
     {"continue", builtin_break},
     {"declare", builtin_declare},
+    {"dirs", builtin_dirs},
     {"enable", builtin_rebinding},
     {"eval", builtin_eval},
     {"exec", builtin_exec},

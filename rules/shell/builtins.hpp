@@ -24,6 +24,7 @@ Builtin find_builtin(const Call& call);
 Worlds builtin_cd(const BuiltinCall& builtin, World world);
 Worlds builtin_pushd(const BuiltinCall& builtin, World world);
 Worlds builtin_popd(const BuiltinCall& builtin, World world);
+Worlds builtin_dirs(const BuiltinCall& builtin, World world);
 
 // variable_builtins.cpp
 Worlds builtin_declare(const BuiltinCall& builtin, World world);

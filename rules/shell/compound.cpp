@@ -13,6 +13,9 @@ using Flow = World::Flow;
 constexpr std::size_t max_unrolled_words = 128;
 // Rounds in which worlds are kept apart. After them they are merged, which ends the search.
 constexpr int exact_rounds = 2;
+constexpr int max_rounds = 64;
+// Each level of loops that always take two rounds doubles the work.
+constexpr int max_rerun_depth = 3;
 
 Worlds with_any_status(Worlds worlds) {
     Worlds result;
@@ -34,7 +37,7 @@ Value any_of_many(const std::vector<Value>& words) {
 }  // namespace
 
 Worlds Evaluator::run_node(const bash::Subshell& node, World world) {
-    world.print(run_to_exit(world, [&](World inner) { return run(node.body, only(std::move(inner))); }));
+    world.print(run_subshell(world, [&](World inner) { return run(node.body, only(std::move(inner))); }));
     world.status = Status::unknown;
     return only(std::move(world));
 }
@@ -82,7 +85,13 @@ void Evaluator::repeat(World start, const std::function<Worlds(Worlds)>& round) 
     Worlds seen = only(start);
     Worlds next = seen;
     for (int count = 1; !next.empty(); ++count) {
+        if (count > max_rounds) throw TooComplex{};
         next = with_any_status(round(std::move(next)));
+        // The first round may have written a script or defined an alias, which no world shows.
+        if (count == 1 && frame_.loop_depth < max_rerun_depth) {
+            seen.insert(seen.end(), next.begin(), next.end());
+            continue;
+        }
         std::erase_if(next,
                       [&seen](const World& world) { return std::find(seen.begin(), seen.end(), world) != seen.end(); });
         if (count >= exact_rounds && !next.empty()) {
@@ -129,14 +138,28 @@ Worlds Evaluator::run_node(const bash::For& node, World world) {
     }
     const bool is_open = node.is_select || words.size() > max_unrolled_words;
     if (is_open) words = {any_of_many(words)};
+    if (node.is_select) {
+        words = {words[0].blurred()};
+        world.variables.assign("REPLY", {Value::unknown()});
+        world.use_input();
+    }
 
     Worlds left;
     Worlds worlds = only(world);
     const auto run_for = [&](const Value& word, Worlds before) {
-        for (World& each : before) assign(each, node.variable, one_of(word));
+        for (World& each : before) {
+            const Variable* variable = each.variables.find(node.variable);
+            if (variable != nullptr && variable->is_reference) {
+                Expander{*this, each}.variable_named(word);
+                each.variables.put(node.variable, {.elements = {one_of(word)}, .is_reference = true});
+            } else {
+                assign(each, node.variable, one_of(word));
+            }
+        }
         return run_round(node.body, std::move(before), left, world);
     };
     for (const Value& word : words) {
+        if (worlds.empty()) break;
         if (!is_open && !is_plural(word) && !word.has(Value::Mark::subpath)) {
             worlds = run_for(word, std::move(worlds));
             continue;
@@ -174,7 +197,11 @@ Worlds Evaluator::run_node(const bash::Case& node, World world) {
     bool has_default = false;
     for (const bash::Case::Item& item : node.items) {
         for (const bash::Word& pattern : item.patterns) {
-            has_default = (Expander{*this, world}.text(pattern) == "*" && !pattern.parts[0].quoted) || has_default;
+            // The patterns after one that matches are not expanded.
+            World tested = world;
+            const bool is_star = Expander{*this, tested}.text(pattern) == "*";
+            has_default = has_default || (is_star && pattern.parts.size() == 1 && !pattern.parts[0].quoted);
+            world.merge(tested);
         }
         Worlds entering = falling;
         gather(entering, only(world));
@@ -188,16 +215,15 @@ Worlds Evaluator::run_node(const bash::Case& node, World world) {
 }
 
 Worlds Evaluator::run_node(const bash::Function& node, World world) {
-    analysis_.ledger.spend((world.functions.entries().size() + frame_.definitions.size()) / 8);
-    const auto is_this = [&node](const Definition* each) { return each->syntax == &node; };
-    auto known = std::find_if(frame_.definitions.begin(), frame_.definitions.end(), is_this);
-    if (known == frame_.definitions.end()) {
+    analysis_.ledger.spend(world.functions.entries().size() / 64);
+    Definition*& known = frame_.definition_of[&node];
+    if (known == nullptr) {
         analysis_.definitions.push_back({&node, current_source(), analysis_.ledger.span()});
-        known = frame_.definitions.insert(known, &analysis_.definitions.back());
+        known = frame_.definitions.emplace_back(&analysis_.definitions.back());
     }
     const Function* old = world.functions.find(node.name);
     const bool is_exported = (old != nullptr && old->is_exported) || world.variables.has_option("allexport");
-    Function function{.definitions = {*known}, .is_exported = is_exported};
+    Function function{.definitions = {known}, .is_exported = is_exported};
     // After `readonly -f`, the new definition may be refused.
     if (old != nullptr && world.variables.may_have_option("readonly functions")) {
         function.definitions.insert(function.definitions.end(), old->definitions.begin(), old->definitions.end());

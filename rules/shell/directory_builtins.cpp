@@ -5,11 +5,13 @@
 namespace stockade::rules::shell {
 namespace {
 
+constexpr std::size_t max_path_size = 1024;
+
 /// Whether the directory is there and the sandbox shows it. If the workspace is not on this disk, we trust the code.
 bool should_exist(Analysis& analysis, const Location& location) {
-    if (analysis.files.is_new(location) || !location.is_exact())
-        return !location.base.empty() && !location.rest.has_open_gap();
-    if (analysis.files.type_of(location.base) == base::FileType::directory) return analysis.fence.is_readable(location);
+    if (!location.is_exact()) return !location.base.empty() && !location.rest.has_open_gap();
+    if (analysis.files.is_directory(location))
+        return analysis.files.is_new(location) || analysis.fence.is_readable(location);
     return base::file_type(analysis.context.workspace) == base::FileType::missing;
 }
 
@@ -29,15 +31,22 @@ Worlds change_directory(const BuiltinCall& builtin, World world, const Value& wo
     const bool is_physical = builtin.invocation.has("-P") || world.variables.may_have_option("physical");
     if (Value logical = logical_path(target, world); !logical.empty() && !is_physical) next.path = std::move(logical);
 
+    analysis.ledger.spend(next.path.encoded().size() / 32);
+    if (next.path.encoded().size() > max_path_size) next.path = next.path.blurred();
+
     const Location location = analysis.files.locate(next.path, next.path);
-    const bool is_sure = location.is_exact() &&
+    // `missing/..` fails, wherever it would lead.
+    const std::size_t climb = target.encoded().find("/..");
+    const bool is_passable = climb == std::string::npos ||
+                             should_exist(analysis, analysis.files.locate(target.slice(0, climb + 1), world.cwd.path));
+    const bool is_sure = is_passable && location.is_exact() &&
                          (base::is_one_of(location.base, {"/", "/tmp"}) || location.base == analysis.context.workspace);
     // The way to the workspace is there, empty. Any other hidden directory takes a grant to enter.
     const bool is_on_the_way = location.is_exact() && base::is_within(analysis.context.workspace, location.base);
     if (!is_on_the_way && !analysis.fence.is_readable(location)) analysis.fence.judge(Access::list, target, world.cwd);
     World failed = world;
     failed.status = Status::failure;
-    failed.cwd.is_unlikely = failed.cwd.is_unlikely || should_exist(analysis, location);
+    failed.cwd.is_unlikely = failed.cwd.is_unlikely || (is_passable && should_exist(analysis, location));
 
     world.variables.assign("OLDPWD", {world.cwd.path});
     world.variables.assign("PWD", {next.path});
@@ -50,7 +59,7 @@ Worlds change_directory(const BuiltinCall& builtin, World world, const Value& wo
 
 bool only_moves_the_stack(const Invocation& invocation) {
     return !invocation.flags.empty() ||
-           (!invocation.operands.empty() && invocation.operands[0].value.encoded().starts_with('+'));
+           (!invocation.operands.empty() && invocation.operands[0].value.encoded().find_first_of("+-") == 0);
 }
 
 Worlds lose_track(const BuiltinCall& builtin, World world) {
@@ -92,6 +101,12 @@ Worlds builtin_popd(const BuiltinCall& builtin, World world) {
     stack.pop_back();
     world.variables.put(Variables::directory_stack, {std::move(stack)});
     return change_directory(builtin, std::move(world), target);
+}
+
+Worlds builtin_dirs(const BuiltinCall& builtin, World world) {
+    world.print(Value::unknown());
+    if (builtin.invocation.has("-c")) world.variables.put(Variables::directory_stack, {.elements = {}});
+    return only(std::move(world));
 }
 
 }  // namespace stockade::rules::shell

@@ -16,25 +16,6 @@ using Source = Ledger::Step::Kind;
 // The parser's limit holds for each piece of code; this one holds for all that run inside each other.
 constexpr int max_command_depth = 2 * bash::max_depth;
 
-World revived(World world) {
-    world.flow = Flow::running;
-    world.loops_to_leave = 0;
-    return world;
-}
-
-/// What a process prints, whichever way it ends. A `cd` that should not fail is taken not to.
-Value output_of(const Worlds& ends) {
-    const bool all_unlikely =
-        std::all_of(ends.begin(), ends.end(), [](const World& end) { return end.cwd.is_unlikely; });
-    std::optional<Value> output;
-    for (const World& end : ends) {
-        if (!end.output || (end.cwd.is_unlikely && !all_unlikely)) continue;
-        output =
-            !output || *output == *end.output ? *end.output : (output->blurred() + end.output->blurred()).blurred();
-    }
-    return output.value_or(Value::unknown());
-}
-
 }  // namespace
 
 Worlds with_status(const Worlds& worlds, Status status) {
@@ -81,7 +62,7 @@ Worlds Evaluator::run_statement(const bash::Statement& statement, Worlds worlds)
     const Analysis::Branch branch{analysis_};
     for (World& world : worlds) {
         const Value output =
-            run_to_exit(world, [&](World inner) { return run_chain(statement, only(std::move(inner))); });
+            run_subshell(world, [&](World inner) { return run_chain(statement, only(std::move(inner))); });
         if (!output.empty()) world.print(output.blurred());
         world.status = Status::success;
     }
@@ -113,25 +94,39 @@ Worlds Evaluator::run_chain(const bash::Statement& statement, Worlds worlds) {
 }
 
 Worlds Evaluator::run_pipeline(const bash::Pipeline& pipeline, Worlds worlds) {
-    if (pipeline.commands.empty()) return worlds;
+    if (pipeline.commands.empty()) {
+        for (World& world : worlds) world.status = Status::unknown;
+        return worlds;
+    }
     const Analysis::Branch branch{analysis_, worlds.size() > 1};
-    const bool is_simple =
-        pipeline.commands.size() == 1 && std::holds_alternative<bash::SimpleCommand>(pipeline.commands[0].node);
     Worlds results;
     for (World& world : worlds) {
         Worlds ends = pipeline.commands.size() == 1 ? run_command(pipeline.commands[0], std::move(world))
                                                     : run_stages(pipeline, std::move(world));
-        for (World& end : ends) {
-            if (has_stopped(end) || end.status == Status::unknown) continue;
-            if (pipeline.negated) end.status = end.status == Status::success ? Status::failure : Status::success;
-            if (end.status == Status::failure && is_simple && condition_depth_ == 0 &&
-                end.variables.has_option("errexit")) {
-                end.flow = Flow::exited;
-            }
-        }
-        gather(results, std::move(ends));
+        for (World& end : ends) conclude(pipeline, std::move(end), results);
     }
     return results;
+}
+
+void Evaluator::conclude(const bash::Pipeline& pipeline, World end, Worlds& results) {
+    if (has_stopped(end)) return gather(results, only(std::move(end)));
+    if (pipeline.negated && end.status != Status::unknown)
+        end.status = end.status == Status::success ? Status::failure : Status::success;
+    const bool may_exit =
+        end.status != Status::success && condition_depth_ == 0 && end.variables.may_have_option("errexit");
+    interrupt(end, may_exit);
+
+    const bool is_simple =
+        pipeline.commands.size() == 1 && std::holds_alternative<bash::SimpleCommand>(pipeline.commands[0].node);
+    if (may_exit && is_simple && end.status == Status::failure && end.variables.has_option("errexit")) {
+        end.flow = Flow::exited;
+    } else if (may_exit && substitution_depth_ > 0) {
+        // What was printed so far may be the whole value.
+        World early = end;
+        early.flow = Flow::exited;
+        gather(results, only(std::move(early)));
+    }
+    gather(results, only(std::move(end)));
 }
 
 Worlds Evaluator::run_stages(const bash::Pipeline& pipeline, World world) {
@@ -149,7 +144,8 @@ Worlds Evaluator::run_stages(const bash::Pipeline& pipeline, World world) {
                 if (world.output) result.output = Value::unknown();
             }
         }
-        Value output = run_to_exit(stage, [&](World inner) { return run_command(command, std::move(inner)); });
+        Value output = run_subshell(stage, [&](World inner) { return run_command(command, std::move(inner)); });
+        if (&command == &pipeline.commands.front()) world.input = stage.input;
         if (is_last) world.print(output);
         stage.input = std::make_shared<const Value>(std::move(output));
     }
@@ -184,37 +180,6 @@ Source Evaluator::current_source() const {
                                      : Source::same_source;
 }
 
-void Evaluator::add_trap(const Value& code) {
-    const auto is_same = [&code](const Trap& trap) { return trap.code == code; };
-    analysis_.ledger.spend(frame_.traps.size());
-    if (std::any_of(frame_.traps.begin(), frame_.traps.end(), is_same)) return;
-    frame_.traps.push_back({code, analysis_.ledger.span(), current_source()});
-}
-
-void Evaluator::finish_frame(Worlds& ends) {
-    Ledger& ledger = analysis_.ledger;
-    const Analysis::Branch branch{analysis_};
-    // Traps and functions may add more of either as they run.
-    for (std::size_t i = 0; i < frame_.traps.size(); ++i) {  // NOLINT(modernize-loop-convert)
-        const Trap trap = frame_.traps[i];
-        if (!ledger.in_nested_code()) ledger.locate(trap.span);
-        const Ledger::Step step{ledger, "trap", trap.source};
-        for (World& end : ends) {
-            const Worlds after = run_code(trap.code, revived(end), "trap");
-            if (end.output && output_of(after) != *end.output) end.print(Value::unknown());
-        }
-    }
-    for (std::size_t i = 0; i < frame_.definitions.size(); ++i) {  // NOLINT(modernize-loop-convert)
-        Definition& definition = *frame_.definitions[i];
-        // A library on disk holds many functions that this code never reaches.
-        const bool is_idle =
-            definition.source == Source::stored_code && definition.syntax->name != "command_not_found_handle";
-        if (definition.was_called || is_idle) continue;
-        if (!ledger.in_nested_code()) ledger.locate(definition.span);
-        run_function(definition, {Variable::any_words()}, revived(ends.front()));
-    }
-}
-
 Value Evaluator::run_to_exit(World world, const Body& body) {
     if (world.output) world.output = Value{};
     const Span span = analysis_.ledger.span();
@@ -226,14 +191,40 @@ Value Evaluator::run_to_exit(World world, const Body& body) {
     return output_of(ends);
 }
 
-Value Evaluator::substitute(const bash::Script& script, const World& world) {
-    World inner = world;
-    inner.output = Value{};
-    inner.variables.set_option("errexit", false);
-    return run_to_exit(std::move(inner), [&](World start) { return run(script, only(std::move(start))); });
+Value Evaluator::run_subshell(World& world, const Body& body) {
+    return run_to_exit(world, [&](World inner) {
+        Worlds ends = body(std::move(inner));
+        const auto has_read = [&world](const World& end) { return end.input != world.input; };
+        if (std::any_of(ends.begin(), ends.end(), has_read)) world.use_input();
+        return ends;
+    });
+}
+
+Value Evaluator::substitute(const bash::Script& script, World& world) {
+    const Level substitution{substitution_depth_};
+    return run_subshell(world, [&](World inner) {
+        inner.output = Value{};
+        const Variables& options = inner.variables;
+        if (is_posix_ || options.may_have_option("inherit_errexit") || options.may_have_option("posix")) {
+            inner.variables.doubt_option("errexit");
+        } else {
+            inner.variables.set_option("errexit", false);
+        }
+        return run(script, only(std::move(inner)));
+    });
+}
+
+Evaluator::Parsed Evaluator::keep(bash::Program program) {
+    const bash::Script& script = analysis_.scripts.emplace_back(std::exchange(program.script, {}));
+    return {std::move(program), &script};
 }
 
 Worlds Evaluator::run_parsed(bash::Program program, World world) {
+    return run_kept(keep(std::move(program)), std::move(world));
+}
+
+Worlds Evaluator::run_kept(const Parsed& parsed, World world) {
+    const bash::Program& program = parsed.uses;
     for (const auto& [name, span] : program.syntax) {
         analysis_.ledger.locate(span);
         analysis_.judge_syntax("shell", name, analysis_.policy.shell.deny_syntax);
@@ -242,7 +233,7 @@ Worlds Evaluator::run_parsed(bash::Program program, World world) {
         analysis_.ledger.locate(*program.bashism);
         analysis_.ledger.raise({"shell.unparsed", "sh may read this bash syntax in another way"});
     }
-    return run(analysis_.scripts.emplace_back(std::move(program.script)), only(std::move(world)));
+    return run(*parsed.script, only(std::move(world)));
 }
 
 Worlds Evaluator::run_text(const Value& code, World world, const std::string& runner) {
@@ -257,9 +248,11 @@ Worlds Evaluator::run_text(const Value& code, World world, const std::string& ru
         const std::string text = disguise_marks(code);
         ledger.grant_work(text.size());
         ledger.spend(16 + text.size() / 2);
+        if (const auto known = parsed_.find(text); known != parsed_.end())
+            return run_kept(known->second, std::move(world));
         auto parsed = bash::parse(text);
         if (auto* program = std::get_if<bash::Program>(&parsed))
-            return run_parsed(std::move(*program), std::move(world));
+            return run_kept(parsed_.emplace(text, keep(std::move(*program))).first->second, std::move(world));
         const auto& failure = std::get<parser::Failure>(parsed);
         ledger.locate(failure.span);
         Charge charge{"shell.unparsed", fmt::format("in the code that {} runs, {}", runner, failure.reason)};
@@ -278,7 +271,7 @@ Worlds Evaluator::run_code(const Value& code, World world, const std::string& ru
 }
 
 Worlds Evaluator::run_file(const Value& path, World world, const std::string& runner) {
-    const Level sourcing{source_depth_};
+    const Level sourcing{source_depth_, runner == "source"};
     const std::vector<Files::Version> versions =
         read_script(analysis_, path, world.cwd, world.input, parser::max_bash_size);
     const Analysis::Branch branch{analysis_, versions.size() > 1};
@@ -290,6 +283,7 @@ Worlds Evaluator::run_file(const Value& path, World world, const std::string& ru
                                 is_stored ? Source::stored_code : Source::nested_code,
                                 is_stream ? "" : disguise_marks(text)};
         World start = world;
+        if (is_standard_input(path)) start.input = code_input_ = std::make_shared<const Value>(text.blurred());
         start.variables.put("BASH_SOURCE", {{path}});
         Worlds ends = run_text(text, std::move(start), runner);
         for (World& end : ends) {

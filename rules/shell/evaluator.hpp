@@ -30,12 +30,12 @@ public:
 
     /// Runs `body` as a process of its own, with its traps, and returns what it prints.
     Value run_to_exit(World world, const Body& body);
-    Value substitute(const bash::Script& script, const World& world);
+    Value substitute(const bash::Script& script, World& world);
 
     Worlds run_parsed(bash::Program program, World world);
     /// Runs text in this shell, as `eval` does. `runner` names what runs it.
     Worlds run_code(const Value& code, World world, const std::string& runner);
-    /// Runs a file in this shell, as `source` does.
+    /// Runs a file in this shell. If `runner` is "source", `return` leaves it.
     Worlds run_file(const Value& path, World world, const std::string& runner);
 
     /// Runs an alias, a function, a builtin or a program.
@@ -47,7 +47,9 @@ public:
     /// Follows what a value does merely by being in this variable.
     void inspect_assignment(World& world, const std::string& name, const Value& value);
 
-    void add_trap(const Value& code);
+    void add_trap(const Value& code, bool only_on_exit);
+    /// Whether reading this input would take away lines of the code that is running.
+    [[nodiscard]] bool holds_own_code(const Input& input) const { return input && input == code_input_; }
     void add_alias(const std::string& name, const Value& text) { aliases_[name].insert(text); }
     [[nodiscard]] int loop_depth() const { return frame_.loop_depth; }
     [[nodiscard]] bool in_function() const { return function_depth_ > 0; }
@@ -58,11 +60,19 @@ private:
         Value code;
         Span span;
         Ledger::Step::Kind source;
+        bool only_on_exit;
+        int early_runs = 0;
+    };
+    struct Parsed {
+        bash::Program uses;  ///< Without its script, which the analysis keeps.
+        const bash::Script* script;
     };
     /// What each subshell has of its own.
     struct Frame {
         std::vector<Trap> traps;
+        std::optional<World> last_interrupted;
         std::vector<Definition*> definitions;
+        std::map<const bash::Function*, Definition*> definition_of;
         int loop_depth = 0;
     };
 
@@ -76,9 +86,20 @@ private:
     Worlds run_pipeline(const bash::Pipeline& pipeline, Worlds worlds);
     Worlds run_stages(const bash::Pipeline& pipeline, World world);
     Worlds run_command(const bash::Command& command, World world);
+    Parsed keep(bash::Program program);
+    Worlds run_kept(const Parsed& parsed, World world);
     Worlds run_text(const Value& code, World world, const std::string& runner);
-    void finish_frame(Worlds& ends);
+    /// Runs `body` in a copy of `world`, which it can change only by reading its input. Returns what it prints.
+    Value run_subshell(World& world, const Body& body);
+    /// Applies `!`, traps and `set -e` to the world after a pipeline, and adds the outcomes to `results`.
+    void conclude(const bash::Pipeline& pipeline, World end, Worlds& results);
     [[nodiscard]] Ledger::Step::Kind current_source() const;
+
+    // deferred.cpp: traps, and functions that were never called.
+    Worlds run_trap(const Trap& trap, const World& world);
+    /// Runs the traps that a signal, or with `may_exit` the end of the shell, could run at this point.
+    void interrupt(const World& world, bool may_exit);
+    void finish_frame(Worlds& ends);
 
     // compound.cpp
     Worlds run_node(const bash::Subshell& node, World world);
@@ -113,6 +134,11 @@ private:
     Frame frame_;
     std::map<std::string, std::set<Value>> aliases_;
     std::set<std::string> aliases_in_use_;
+    /// Code that is run again keeps its syntax, or each round of a loop would define new functions.
+    std::map<std::string, Parsed> parsed_;
+    Input code_input_;
+    int trap_depth_ = 0;
+    int substitution_depth_ = 0;
     int function_depth_ = 0;
     int source_depth_ = 0;
     int condition_depth_ = 0;  ///< In a condition, `set -e` does nothing.

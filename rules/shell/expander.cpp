@@ -23,6 +23,14 @@ bool looks_like_assignment(const Pieces& pieces) {
     return equals != std::string::npos && is_variable_name(pieces[0].text.substr(0, equals));
 }
 
+/// A word when brace expansion is off; nothing if that is not sure and would matter.
+std::optional<std::vector<Pieces>> unexpanded(const bash::Word& word, const Variables& variables) {
+    if (variables.has_option(Variables::literal_braces)) return std::vector<Pieces>(1, pieces_of(word));
+    auto alternatives = expand_braces(word);
+    if (alternatives && alternatives->size() > 1) return std::nullopt;
+    return alternatives;
+}
+
 Value without_final_newlines(const Value& text) {
     return text.slice(0, text.encoded().find_last_not_of('\n') + 1);
 }
@@ -95,9 +103,9 @@ void Expander::add_part(Fields& fields, const bash::Part& part, Mode mode) {
         ran_commands_ = true;
         emit(without_final_newlines(shell_.substitute(command->body, world_)));
     } else if (const auto* process = std::get_if<bash::ProcessSubstitution>(&part.node)) {
-        World inner = world_;
-        if (process->is_output) inner.input = std::make_shared<const Value>(Value::unknown());
-        const Value output = shell_.substitute(process->body, inner);
+        World reader = world_;
+        reader.input = std::make_shared<const Value>(Value::unknown());
+        const Value output = shell_.substitute(process->body, process->is_output ? reader : world_);
         if (process->is_output) world_.print(output);
         fields.add_quoted(analysis.files.open_pipe(output));
     } else if (const auto* arithmetic = std::get_if<bash::Arithmetic>(&part.node)) {
@@ -138,7 +146,9 @@ void Expander::add(Fields& fields, const Pieces& pieces, Mode mode, bool is_oper
 }
 
 void Expander::expand_into(std::vector<Value>& words, const bash::Word& word) {
-    const std::optional<std::vector<Pieces>> alternatives = expand_braces(word);
+    const std::optional<std::vector<Pieces>> alternatives = world_.variables.may_have_option(Variables::literal_braces)
+                                                                ? unexpanded(word, world_.variables)
+                                                                : expand_braces(word);
     if (!alternatives) {
         shell_.analysis().ledger.spend(1024);
         words.push_back(text(word).blurred() + Value{Mark::several});
@@ -207,8 +217,9 @@ void Expander::evaluate_arithmetic(const Value& expression, int depth) {
             if (!(value == name)) evaluate_arithmetic(value, depth + 1);
         }
         if (is_assigned(text, start, end)) {
-            const bool is_scalar = world_.variables.read(name).elements.size() <= 1 || values.empty();
-            world_.variables.assign(name, {is_scalar ? Value{Mark::number} : Variable::any_words()});
+            const bool is_scalar = !world_.variables.read(name).is_array && !text.substr(end).starts_with('[');
+            is_scalar ? world_.variables.assign(name, {Value{Mark::number}})
+                      : world_.variables.assign_array(name, {Variable::any_words()});
         }
     }
 }
@@ -216,8 +227,8 @@ void Expander::evaluate_arithmetic(const Value& expression, int depth) {
 std::string Expander::variable_named(const Value& text) {
     const std::size_t bracket = text.display().find('[');
     const std::string name = text.display().substr(0, bracket);
-    if (bracket != std::string::npos)
-        evaluate_arithmetic(Value{text.filled("")}.slice(std::min(bracket, text.filled("").size())));
+    if (const std::string known = text.filled(""); bracket != std::string::npos)
+        evaluate_arithmetic(Value{known}.slice(known.find('[')));
     if (text.has_open_gap()) shell_.analysis().ledger.record_opaque("an unknown variable name can run commands");
     return is_variable_name(name) ? name : "";
 }

@@ -27,7 +27,9 @@ bool is_counter(std::string_view name) {
 
 /// bash sets these by itself, whatever the code assigned.
 bool is_set_by_bash(std::string_view name) {
-    return base::is_one_of(name, {"_", "-", "BASH_REMATCH", "BASH_COMMAND", "FUNCNAME", "DIRSTACK", "BASH_ARGV0"});
+    return base::is_one_of(
+        name, {"_", "-", "BASH_REMATCH", "BASH_COMMAND", "FUNCNAME", "DIRSTACK", "BASH_ARGV0", "BASH_ARGV", "BASH_ARGC",
+               "BASH_LINENO", "BASH_SUBSHELL", "BASHOPTS", "SHELLOPTS", "EPOCHREALTIME", "GROUPS", "HISTCMD"});
 }
 
 std::vector<Value> values_of(const std::optional<Value>& value) {
@@ -99,7 +101,8 @@ Expander::Expansion Expander::choose_default(const bash::Parameter& parameter, E
     // The operand is not used, or not surely. Its commands are judged all the same.
     World unused = world_;
     const Analysis::Branch branch{shell_.analysis()};
-    const Value value = Expander{shell_, is_unclear ? world_ : unused}.text(operand);
+    const Value value = Expander{shell_, unused}.text(operand);
+    if (is_unclear) world_.merge(unused);
     if (!is_unclear) return operation == '+' ? Expansion{{}, found.is_list} : found;
     if (operation == '=') shell_.inspect_assignment(world_, parameter.name, value);
     return {{blur({found.values[0], value}) + (found.is_list ? Value{Mark::several} : Value{})}, found.is_list};

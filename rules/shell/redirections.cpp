@@ -1,5 +1,6 @@
 // The part of Evaluator that applies redirections.
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "rules/judge/network.hpp"
 #include "rules/shell/evaluator.hpp"
@@ -37,17 +38,34 @@ public:
         std::vector<Value> targets;
         expander_.expand_into(targets, redirection.target);
         analysis_.ledger.locate(span_);
+        may_fail = may_fail || targets.size() != 1;
         for (const Value& target : targets) open(kind, target);
     }
 
     std::optional<Destination> destination;
+    bool may_fail = false;  ///< A file is not as the redirection needs it, so the command may be skipped.
 
 private:
+    /// If the workspace is not on this disk, we trust the code.
+    [[nodiscard]] bool should_open(Kind kind, const Value& target) const {
+        const Files& files = analysis_.files;
+        const Location location = files.locate(target, world_.cwd.path);
+        if (!location.is_exact()) return !location.base.empty() && !location.rest.has_open_gap();
+        if (location.base == "/dev/null" || base::file_type(analysis_.context.workspace) == base::FileType::missing)
+            return true;
+        const base::FileType type = files.type_of(location.base);
+        if (kind == Kind::read) return type != base::FileType::missing;
+        if (type != base::FileType::missing)
+            return type != base::FileType::directory && !world_.variables.may_have_option("noclobber");
+        return files.is_directory({std::string{base::parent_path(location.base)}});
+    }
+
     void feed(Value text) {
         if (descriptor_ == 0) world_.input = std::make_shared<const Value>(std::move(text));
     }
 
     void duplicate(const Value& source) {
+        may_fail = may_fail || !base::is_one_of(source.encoded(), {"0", "1", "2", "-"});
         feed(Value::unknown());
         if (descriptor_ == 1 && !(source == "1")) replace_destination({});
     }
@@ -74,6 +92,7 @@ private:
             if (descriptor_ == 1) replace_destination({});
             return feed(Value{Value::Mark::download});
         }
+        may_fail = may_fail || !should_open(kind, target);
         if (kind == Kind::read || kind == Kind::read_write) {
             Value content = analysis_.read(target, world_.cwd);
             if (!(target == "/dev/stdin")) feed(std::move(content));
@@ -105,6 +124,12 @@ Worlds Evaluator::run_redirected(std::span<const bash::Redirection> redirections
     for (const bash::Redirection& redirection : redirections) redirector.apply(redirection);
     const std::optional<Destination> destination = std::move(redirector.destination);
     const Directory cwd = world.cwd;
+    Worlds skipped;
+    if (redirector.may_fail && !is_lasting) {
+        skipped.push_back(world);
+        skipped.back().input = outer_input;
+        skipped.back().status = Status::failure;
+    }
     std::optional<Value> outer_output;
     if (destination) outer_output = std::exchange(world.output, Value{});
     const bool replaces_input = world.input != outer_input;
@@ -113,7 +138,7 @@ Worlds Evaluator::run_redirected(std::span<const bash::Redirection> redirections
     const Analysis::Branch branch{analysis_, ends.size() > 1};
     for (World& end : ends) {
         if (replaces_input && !is_lasting) end.input = outer_input;
-        // A redirection can fail, and the command is then not run.
+        // Any redirection can fail.
         if (end.status == Status::success) end.status = Status::unknown;
         if (!destination) continue;
         const Value written =
@@ -125,6 +150,7 @@ Worlds Evaluator::run_redirected(std::span<const bash::Redirection> redirections
         analysis_.ledger.locate(destination->span);
         analysis_.write(destination->path, cwd, written, destination->appends);
     }
+    gather(ends, std::move(skipped));
     return ends;
 }
 

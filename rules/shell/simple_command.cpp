@@ -14,6 +14,21 @@ namespace {
 
 using Mark = Value::Mark;
 
+// Appending copies the value, so one that has grown this far becomes unknown.
+constexpr std::size_t max_appended_size = 16 << 10;
+constexpr std::size_t max_appended_elements = 256;
+
+Value appended(const Value& old, const Value& added) {
+    return (old.encoded().size() > max_appended_size ? old.blurred() : old) + added;
+}
+
+bool has_braces(const bash::Argument& argument) {
+    const auto* word = std::get_if<bash::Word>(&argument);
+    if (word == nullptr) return false;
+    const auto alternatives = expand_braces(*word);
+    return alternatives && alternatives->size() > 1;
+}
+
 std::vector<Value> expand_array(const std::vector<bash::ArrayElement>& elements, Expander& expander) {
     std::vector<Value> values;
     bool has_subscripts = false;
@@ -29,7 +44,8 @@ std::vector<Value> expand_array(const std::vector<bash::ArrayElement>& elements,
 
 /// A word as code that gives it back, marks included.
 Value quoted(const Value& word) {
-    return Value::from_encoded(base::shell_quote(word.encoded()));
+    if (!word.has_glob()) return Value::from_encoded(base::shell_quote(word.encoded()));
+    return word.encoded().find_first_of(" \t\n\"'\\$`;&|<>(){}#~") == std::string::npos ? word : word.blurred();
 }
 
 }  // namespace
@@ -50,6 +66,8 @@ void Evaluator::inspect_assignment(World& world, const std::string& name, const 
         if (is_traced) analysis_.judge_code_source(value.blurred(), "the trace prompt");
         expander.expand_again(value);
     }
+    if (name == "BASH_ARGV0") world.variables.put("0", {});
+    if (name == "DIRSTACK") world.variables.put(Variables::directory_stack, {});
     if (name == "PROMPT_COMMAND") run_code(value, world, name);
     const Process process{{}, world.cwd, world.input, world.variables, world.functions};
     judge_variable(analysis_, process, name, value);
@@ -60,8 +78,8 @@ void Evaluator::assign(World& world, const std::string& name, const Value& value
     const Variable& old = world.variables.read(name);
     std::vector<Value> elements =
         old.elements.size() > 1 && !is_plural(old.elements[0]) ? old.elements : std::vector<Value>(1);
-    elements[0] = old.is_integer ? Value{Mark::number} : value;
-    if (old.elements.size() > 1 && is_plural(old.elements[0])) elements.push_back(Variable::any_words());
+    elements[0] = value;
+    if (old.is_array && !old.elements.empty() && is_plural(old.elements[0])) elements.push_back(Variable::any_words());
     analysis_.ledger.spend(elements.size());
     world.variables.assign(name, std::move(elements));
 }
@@ -73,7 +91,7 @@ bool Evaluator::apply(const bash::Assignment& assignment, World& world) {
     if (!assignment.array && !assignment.subscript) {
         const Value value = expander.assigned_text(assignment.value);
         analysis_.ledger.locate(assignment.span);
-        assign(world, name, assignment.appends ? world.variables.value(name) + value : value);
+        assign(world, name, assignment.appends ? appended(world.variables.value(name), value) : value);
         return expander.ran_commands();
     }
 
@@ -82,6 +100,7 @@ bool Evaluator::apply(const bash::Assignment& assignment, World& world) {
     for (const Value& value : added) inspect_assignment(world, name, value);
     std::vector<Value> elements;
     if (assignment.appends || assignment.subscript) elements = world.variables.read(name).elements;
+    if (elements.size() > max_appended_elements) elements = {joined(elements).blurred() + Value{Mark::several}};
     if (assignment.subscript && (elements.empty() || elements[0] != Variable::any_words())) {
         elements.insert(elements.begin(), Variable::any_words());
     }
@@ -91,8 +110,8 @@ bool Evaluator::apply(const bash::Assignment& assignment, World& world) {
             assignment.subscript && std::find(elements.begin(), elements.end(), value) != elements.end();
         if (!is_repeat) elements.push_back(std::move(value));
     }
-    analysis_.ledger.spend(elements.size());
-    world.variables.assign(name, std::move(elements));
+    analysis_.ledger.spend(elements.size() / 8);
+    world.variables.assign_array(name, std::move(elements));
     return expander.ran_commands();
 }
 
@@ -147,6 +166,15 @@ Worlds Evaluator::run_with_environment(const bash::SimpleCommand& command, const
 
 Worlds Evaluator::run_simple(const bash::Command& command, World world) {
     const auto& simple = std::get<bash::SimpleCommand>(command.node);
+    Worlds results;
+    // sh may be bash, which expands braces, or dash, which does not.
+    if (is_posix_ && !world.variables.has_option(Variables::literal_braces) &&
+        std::any_of(simple.arguments.begin(), simple.arguments.end(), has_braces)) {
+        const Analysis::Branch branch{analysis_};
+        World in_dash = world;
+        in_dash.variables.set_option(Variables::literal_braces, true);
+        results = run_simple(command, std::move(in_dash));
+    }
     bool ran_commands = false;
     const Call call = expand_call(simple, world, ran_commands);
     const bool is_lasting = call.argv.size() == 1 && call.argv[0] == "exec";
@@ -161,7 +189,8 @@ Worlds Evaluator::run_simple(const bash::Command& command, World world) {
         inner.status = ran_commands ? Status::unknown : Status::success;
         return only(std::move(inner));
     };
-    return run_redirected(command.redirections, std::move(world), body, is_lasting);
+    gather(results, run_redirected(command.redirections, std::move(world), body, is_lasting));
+    return results;
 }
 
 Worlds Evaluator::run_function(Definition& definition, std::vector<Value> arguments, World world) {
@@ -249,6 +278,8 @@ Worlds Evaluator::run_utility(const Call& call, World world) {
         return builtin({*this, call, invocation}, std::move(world));
     }
     world.print(run_program(analysis_, {call.argv, world.cwd, world.input, world.variables, world.functions}));
+    if (!base::is_one_of(call.argv[0].encoded(), {"echo", "printf", "pwd", "mkdir", "sleep", "date"}))
+        world.use_input();
     // An unknown name may be a builtin that assigns.
     if (call.argv[0].has_open_gap() && !base::contains(call.argv[0].encoded(), "/")) world.variables.forget();
     world.status = Status::unknown;

@@ -21,7 +21,7 @@ void assign_named(const BuiltinCall& builtin, World& world, const Value& target,
         builtin.shell.assign(world, name, value);
     } else {
         builtin.shell.inspect_assignment(world, name, value);
-        world.variables.assign(name, {Variable::any_words(), value});
+        world.variables.assign_array(name, {Variable::any_words(), value});
     }
 }
 
@@ -55,6 +55,7 @@ void set_attributes(const Attributes& attributes, const std::string& name, World
                 .elements = {}, .is_exported = variable.is_exported, .is_unpredictable = variable.is_unpredictable};
     }
     variable.is_exported = attributes.after('x', variable.is_exported);
+    variable.is_array = variable.is_array || attributes.sets('a');
     variable.is_integer = attributes.after('i', variable.is_integer);
     variable.is_reference = attributes.after('n', variable.is_reference);
     variable.is_unpredictable = variable.is_unpredictable || attributes.on.find_first_of("lucA") != std::string::npos;
@@ -82,7 +83,8 @@ void declare_variable(const BuiltinCall& builtin, const Attributes& attributes, 
         std::vector<Value> elements = appends ? world.variables.read(name).elements : std::vector<Value>{};
         for (const Value& element : array->second)
             builtin.shell.inspect_assignment(world, name, elements.emplace_back(element));
-        world.variables.assign(name, std::move(elements));
+        builtin.ledger().spend(elements.size());
+        world.variables.assign_array(name, std::move(elements));
     } else if (equals != std::string::npos) {
         Value value = argument.slice(equals + 1);
         if (value.encoded().starts_with('(') && value.encoded().ends_with(')')) {
@@ -91,7 +93,7 @@ void declare_variable(const BuiltinCall& builtin, const Attributes& attributes, 
             if (base::contains(value.encoded(), "<(") || base::contains(value.encoded(), ">(")) {
                 builtin.ledger().raise({"shell.unparsed", "bash may read this value again as an array"});
             }
-            if (attributes.sets('a') || world.variables.read(name).elements.size() != 1) value = Variable::any_words();
+            if (world.variables.read(name).is_array || attributes.sets('A')) value = Variable::any_words();
         }
         if (attributes.sets('n')) {
             expander.variable_named(value);
@@ -116,10 +118,10 @@ void set_shell_option(std::string_view name, bool on, Variables& variables, Ledg
     if (on && base::is_one_of(name, {"keyword", "histexpand"})) {
         ledger.raise({"shell.unparsed", fmt::format("the option {} changes how bash reads commands", name)});
     }
-    variables.set_option(name, on);
+    name == "braceexpand" ? variables.set_option(Variables::literal_braces, !on) : variables.set_option(name, on);
 }
 
-/// The lines that `read` may get next. Known text counts only if it is one line, as we do not track what was read.
+/// The lines that `read` may get next. Only paths from find are told apart, as we do not track what was read.
 std::vector<Value> possible_lines(const Input& input) {
     if (!input) return {Value::unknown()};
     std::vector<Value> lines;
@@ -148,6 +150,10 @@ Worlds builtin_declare(const BuiltinCall& builtin, World world) {
     if (only_prints || attributes.sets('f')) world.print(Value::unknown());
     if (only_prints) builtin.ledger().note_not_read_only();
     if (program == "local" && !builtin.shell.in_function()) return only(std::move(world));
+    // After `local -`, the function's options end with it.
+    if (argv.back() == "-") {
+        for (const char* option : {"(errexit)", "(allexport)"}) world.shadowed.set(option, {});
+    }
 
     for (; position < argv.size(); ++position) {
         if (attributes.sets('f') || attributes.sets('F')) {
@@ -184,8 +190,9 @@ Worlds builtin_unset(const BuiltinCall& builtin, World world) {
 }
 
 std::string take_shell_options(std::span<const Value>& arguments, Variables& variables, Ledger& ledger) {
-    constexpr std::string_view letters = "eakHP";
-    constexpr std::array<std::string_view, 5> names{"errexit", "allexport", "keyword", "histexpand", "physical"};
+    constexpr std::string_view letters = "eakHPBC";
+    constexpr std::array<std::string_view, 7> names{"errexit",  "allexport",   "keyword",  "histexpand",
+                                                    "physical", "braceexpand", "noclobber"};
     std::string turned_on;
     while (!arguments.empty()) {
         const std::string word = arguments[0].display();
@@ -216,8 +223,8 @@ Worlds builtin_set(const BuiltinCall& builtin, World world) {
         builtin.ledger().note_not_read_only();
     }
     take_shell_options(arguments, world.variables, builtin.ledger());
-    const bool has_end_mark =
-        !arguments.empty() && (arguments[0] == "--" || (arguments[0] == "-" && arguments.size() > 1));
+    if (arguments.size() == 1 && (arguments[0] == "-" || arguments[0] == "+")) arguments = {};
+    const bool has_end_mark = !arguments.empty() && base::is_one_of(arguments[0].encoded(), {"--", "-", "+"});
     if (!arguments.empty() && arguments[0].has_open_gap()) world.variables.set_option("errexit", false);
     if (!arguments.empty())
         world.variables.put(Variables::positional, {{arguments.begin() + (has_end_mark ? 1 : 0), arguments.end()}});
@@ -238,7 +245,7 @@ Worlds builtin_shopt(const BuiltinCall& builtin, World world) {
 
 Worlds builtin_shift(const BuiltinCall& builtin, World world) {
     std::vector<Value> words = world.variables.read(Variables::positional).elements;
-    builtin.ledger().spend(words.size());
+    builtin.ledger().spend(words.size() / 8);
     const std::string count = builtin.arguments().empty() ? "1" : builtin.arguments()[0].encoded();
     const bool is_known =
         base::is_number(count) && count.size() < 5 && std::none_of(words.begin(), words.end(), is_plural);
@@ -258,6 +265,9 @@ Worlds builtin_read(const BuiltinCall& builtin, World world) {
     if (const Value* array = invocation.value_of("-a")) names = {*array + Value{"[0]"}};
     if (names.empty()) names = {Value{"REPLY"}};
     const Input input = invocation.has("-u") ? nullptr : world.input;
+    if (builtin.shell.holds_own_code(input))
+        builtin.shell.analysis().judge_code_source(*input, "after read, the shell");
+    builtin.ledger().spend(input ? input->encoded().size() / 64 : 0);
     const std::vector<Value> lines = possible_lines(input);
     // Text that is partly read no longer means what it did as a whole.
     if (input && !lines[0].has(Mark::subpath) && *input != lines[0])
@@ -279,6 +289,7 @@ Worlds builtin_mapfile(const BuiltinCall& builtin, World world) {
     }
     const Value name = invocation.operands.empty() ? Value{"MAPFILE"} : invocation.operands[0].value;
     assign_named(builtin, world, name + Value{"[0]"}, world.input ? world.input->blurred() : Value::unknown());
+    world.use_input();
     return only(std::move(world));
 }
 

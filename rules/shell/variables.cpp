@@ -12,8 +12,14 @@ using Mark = Value::Mark;
 constexpr std::size_t max_variables = 256;
 constexpr int max_references = 8;
 
+/// These may be exported without the code saying so, and losing sight of them would hide what runs.
+bool chooses_code(std::string_view name) {
+    return name == "PATH" || name == "BASH_ENV";
+}
+
 bool is_shell_state(std::string_view name) {
-    return name.starts_with('(') || base::is_one_of(name, {"@", "0", "HOME", "IFS", "PWD", "TMPDIR", "CDPATH"});
+    return name.starts_with('(') || chooses_code(name) ||
+           base::is_one_of(name, {"@", "0", "HOME", "IFS", "PWD", "TMPDIR", "CDPATH"});
 }
 
 bool is_forgettable(const SharedMap<Variable>::Entry& entry) {
@@ -31,6 +37,7 @@ Variable join(const Variable* left_or_null, const Variable* right_or_null) {
     const Variable& right = right_or_null != nullptr ? *right_or_null : missing;
     Variable joined{
         .is_exported = left.is_exported && right.is_exported,
+        .is_array = left.is_array || right.is_array,
         .is_integer = left.is_integer || right.is_integer,
         .is_reference = left.is_reference || right.is_reference,
         .is_unpredictable = left.is_unpredictable || right.is_unpredictable || left.is_readonly || right.is_readonly,
@@ -106,6 +113,10 @@ void Variables::set_option(std::string_view name, bool on) {
     map_.erase(option_key(name));
 }
 
+void Variables::doubt_option(std::string_view name) {
+    if (has_option(name)) put(option_key(name), {});
+}
+
 void Variables::put(std::string_view name, Variable variable) {
     if (entries().size() >= max_variables && find(name) == nullptr) {
         const auto victim = std::find_if(entries().begin(), entries().end(), is_forgettable);
@@ -122,8 +133,21 @@ void Variables::assign(std::string_view name, std::vector<Value> elements) {
     Variable variable = old != nullptr ? *old : Variable{};
     if (variable.is_readonly) return;
     variable.elements = std::move(elements);
-    variable.is_exported = variable.is_exported || may_have_option("allexport");
+    for (Value& element : variable.elements) {
+        if (variable.is_integer && !is_plural(element)) element = Value{Mark::number};
+    }
+    variable.is_exported = variable.is_exported || has_option("allexport");
     put(*target, std::move(variable));
+}
+
+void Variables::assign_array(std::string_view name, std::vector<Value> elements) {
+    assign(name, std::move(elements));
+    const std::optional<std::string> target = resolve(name);
+    const Variable* assigned = target ? find(*target) : nullptr;
+    if (assigned == nullptr || assigned->is_array) return;
+    Variable array = *assigned;
+    array.is_array = true;
+    put(*target, std::move(array));
 }
 
 void Variables::export_value(std::string_view name, const Value& value) {
@@ -141,8 +165,9 @@ void Variables::forget() {
 Variables Variables::exported() const {
     Variables inherited;
     for (const auto& [name, variable] : entries()) {
-        // PATH comes from the environment, so it is exported without anybody saying so.
-        if (variable->is_exported || name == "PATH") inherited.export_value(name, value(name));
+        const bool is_passed = variable->is_exported && variable->elements.size() == 1 && !variable->is_array &&
+                               !variable->is_reference && !base::is_one_of(name, {"IFS", "OPTIND", "OLDPWD", "SHLVL"});
+        if (is_passed || chooses_code(name)) inherited.export_value(name, value(name));
     }
     return inherited;
 }

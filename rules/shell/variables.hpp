@@ -13,6 +13,7 @@ struct Variable {
     /// One for a scalar and none if it is unset. By default, nothing is known.
     std::vector<Value> elements{any_words()};
     bool is_exported = false;
+    bool is_array = false;  ///< Surely or maybe.
     bool is_integer = false;
     bool is_reference = false;
     bool is_readonly = false;
@@ -40,6 +41,8 @@ class Variables {
 public:
     static constexpr std::string_view positional = "@";
     static constexpr std::string_view directory_stack = "(dirs)";
+    /// The option that is on when `braceexpand` is off.
+    static constexpr std::string_view literal_braces = "literal braces";
 
     /// The variable itself, not what it may refer to.
     [[nodiscard]] const Variable* find(std::string_view name) const { return map_.find(name); }
@@ -54,15 +57,18 @@ public:
     [[nodiscard]] bool may_have_option(std::string_view name) const;
     [[nodiscard]] bool has_option(std::string_view name) const;
     void set_option(std::string_view name, bool on);
+    /// Makes an option that is on into one that may be.
+    void doubt_option(std::string_view name);
 
     void put(std::string_view name, Variable variable);
     /// Assigns as the shell would: through references, keeping attributes, and not to a read-only variable.
     void assign(std::string_view name, std::vector<Value> elements);
+    void assign_array(std::string_view name, std::vector<Value> elements);
     void export_value(std::string_view name, const Value& value);
 
     /// After code that could have assigned anything. The home directory and the shell's own state are kept.
     void forget();
-    /// What a child process inherits.
+    /// What a child shell is sure to inherit.
     [[nodiscard]] Variables exported() const;
     /// Keeps what holds in both.
     void merge(const Variables& other);

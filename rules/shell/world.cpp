@@ -64,6 +64,12 @@ void World::print(const Value& text) {
     if (is_too_long) *output = output->blurred();
 }
 
+void World::use_input() {
+    // Any line of find's output is as good as another.
+    if (!input || input->empty() || input->has(Value::Mark::subpath)) return;
+    if (Value rest = input->blurred(); rest != *input) input = std::make_shared<const Value>(std::move(rest));
+}
+
 void World::merge(const World& other) {
     variables.merge(other.variables);
     shadowed.merge(other.shadowed, [](const Variable*, const Variable*) { return Variable{}; });
@@ -75,6 +81,23 @@ void World::merge(const World& other) {
     }
     if (output && other.output) output = join(*output, *other.output);
     if (status != other.status) status = Status::unknown;
+}
+
+World revived(World world) {
+    world.flow = World::Flow::running;
+    world.loops_to_leave = 0;
+    return world;
+}
+
+Value output_of(const Worlds& ends) {
+    const bool all_unlikely =
+        std::all_of(ends.begin(), ends.end(), [](const World& end) { return end.cwd.is_unlikely; });
+    std::optional<Value> output;
+    for (const World& end : ends) {
+        if (!end.output || (end.cwd.is_unlikely && !all_unlikely)) continue;
+        output = output ? join(*output, *end.output) : *end.output;
+    }
+    return output.value_or(Value::unknown());
 }
 
 Worlds only(World world) {

@@ -53,6 +53,8 @@ struct World {
     int loops_to_leave = 0;
 
     void print(const Value& text);
+    /// After something that may have read part of the input, whose rest then means something else.
+    void use_input();
     /// Keeps what holds in both.
     void merge(const World& other);
 
@@ -66,6 +68,12 @@ inline bool has_stopped(const World& world) {
 }
 
 Worlds only(World world);
+
+/// The world as if it had not stopped.
+World revived(World world);
+
+/// What a process prints, whichever way it ends. A `cd` that should not fail is taken not to.
+Value output_of(const Worlds& ends);
 
 /// Adds worlds to a set, and keeps that free of repeats and small.
 void gather(Worlds& into, Worlds more);

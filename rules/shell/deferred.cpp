@@ -1,0 +1,73 @@
+// The part of Evaluator that runs code away from where it is written: traps, and functions that were never called.
+
+#include "rules/shell/evaluator.hpp"
+
+namespace stockade::rules::shell {
+namespace {
+
+using Source = Ledger::Step::Kind;
+
+// After this many states, a trap is run once more without knowing any variable, which stands for all later ones.
+constexpr int max_early_runs = 200;
+
+bool look_alike_to_a_trap(const World& left, const World& right) {
+    return left.cwd == right.cwd && left.variables == right.variables && left.functions == right.functions;
+}
+
+}  // namespace
+
+void Evaluator::add_trap(const Value& code, bool only_on_exit) {
+    const auto is_same = [&](const Trap& trap) { return trap.code == code && trap.only_on_exit == only_on_exit; };
+    analysis_.ledger.spend(frame_.traps.size());
+    if (std::any_of(frame_.traps.begin(), frame_.traps.end(), is_same)) return;
+    frame_.traps.push_back({code, analysis_.ledger.span(), current_source(), only_on_exit});
+    frame_.last_interrupted.reset();
+}
+
+Worlds Evaluator::run_trap(const Trap& trap, const World& world) {
+    Ledger& ledger = analysis_.ledger;
+    const Level running{trap_depth_};
+    const Analysis::Branch branch{analysis_};
+    if (!ledger.in_nested_code()) ledger.locate(trap.span);
+    const Ledger::Step step{ledger, "trap", trap.source};
+    return run_code(trap.code, revived(world), "trap");
+}
+
+void Evaluator::interrupt(const World& world, bool may_exit) {
+    const auto is_due = [may_exit](const Trap& trap) {
+        return (may_exit || !trap.only_on_exit) && trap.early_runs <= max_early_runs;
+    };
+    if (trap_depth_ > 0 || std::none_of(frame_.traps.begin(), frame_.traps.end(), is_due)) return;
+    if (frame_.last_interrupted && look_alike_to_a_trap(*frame_.last_interrupted, world)) return;
+    if (may_exit || std::all_of(frame_.traps.begin(), frame_.traps.end(), is_due)) frame_.last_interrupted = world;
+    // Traps may add more as they run.
+    for (std::size_t i = 0; i < frame_.traps.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        if (!is_due(frame_.traps[i])) continue;
+        World start = world;
+        if (++frame_.traps[i].early_runs > max_early_runs) start.variables.forget();
+        run_trap(Trap{frame_.traps[i]}, start);
+    }
+}
+
+void Evaluator::finish_frame(Worlds& ends) {
+    Ledger& ledger = analysis_.ledger;
+    const Analysis::Branch branch{analysis_};
+    // Traps and functions may add more of either as they run.
+    for (std::size_t i = 0; i < frame_.traps.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        for (World& end : ends) {
+            const Worlds after = run_trap(Trap{frame_.traps[i]}, end);
+            if (end.output && output_of(after) != *end.output) end.output = end.output->blurred();
+        }
+    }
+    for (std::size_t i = 0; i < frame_.definitions.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        Definition& definition = *frame_.definitions[i];
+        // A library on disk holds many functions that this code never reaches.
+        const bool is_idle =
+            definition.source == Source::stored_code && definition.syntax->name != "command_not_found_handle";
+        if (definition.was_called || is_idle) continue;
+        if (!ledger.in_nested_code()) ledger.locate(definition.span);
+        run_function(definition, {Variable::any_words()}, revived(ends.front()));
+    }
+}
+
+}  // namespace stockade::rules::shell

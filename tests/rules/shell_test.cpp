@@ -1,0 +1,179 @@
+#include "support/catch.hpp"
+#include "support/screening.hpp"
+#include "support/temp_dir.hpp"
+
+namespace stockade::tests {
+namespace {
+
+using rules::Effect;
+using Row = std::pair<std::string, std::string>;
+
+std::string sorted_set(std::vector<std::string> items) {
+    std::sort(items.begin(), items.end());
+    items.erase(std::unique(items.begin(), items.end()), items.end());
+    return base::join(items, " | ");
+}
+
+/// The arguments of each run of `m`, joined by commas, with `?` for an unknown one.
+std::string runs_of(const rules::Report& report) {
+    std::vector<std::string> runs;
+    for (const Effect& effect : report.effects) {
+        if (effect.kind != Effect::Kind::exec || effect.argv[0] != "m") continue;
+        std::vector<std::string> words;
+        for (const auto& word : std::span{effect.argv}.subspan(1)) words.push_back(word.value_or("?"));
+        runs.push_back(base::join(words, ","));
+    }
+    return sorted_set(runs);
+}
+
+void check_runs(const std::vector<Row>& rows, const rules::Context& context = made_up_context()) {
+    for (const auto& [code, expected] : rows) {
+        CAPTURE(code);
+        CHECK(runs_of(screen_bash(code, {}, context)) == expected);
+    }
+}
+
+/// `#` in the line stands for its number.
+std::string numbered(std::string_view line, int count) {
+    std::string code;
+    for (int i = 0; i < count; ++i) {
+        for (const char c : line) code += c == '#' ? std::to_string(i) : std::string{c};
+    }
+    return code;
+}
+
+TEST_CASE("words are expanded as bash expands them") {
+    check_runs({
+        {R"(m a\ b 'c d'"e" $'\x41')", "a b,c de,A"},
+        {"m a{1..3} {b,c}{,d} {e}", "a1,a2,a3,b,bd,c,cd,{e}"},
+        {"set +B; m {a,b}", "{a,b}"},
+        {"sh -c 'm {a,b}'", "a,b | {a,b}"},
+        {"m ~ ~/a k=~ '~'", "/home/dev,/home/dev/a,k=/home/dev,~"},
+        {"m *.txt", "*.txt"},
+        {R"(x='a  b'; m $x "$x" $unknown)", "a,b,a  b,?"},
+        {"x=a:b::c; IFS=:; m $x", "a,b,,c"},
+        {"x=a/b.tar.gz; m ${x##*/} ${x%.*} ${x/b/c} ${x:2:1} ${x^^}", "b.tar.gz,a/b.tar,a/c.tar.gz,b,A/B.TAR.GZ"},
+        {"x=; m ${x:-a} ${x:+b} ${x:=c} $x", "a,c,c"},
+        {"x=; : ${u:-${x:=a}}; m $x", "?"},
+        {"m $(echo a b) \"$(printf %s- a b)\" $(basename a/b)", "a,b,a-b-,b"},
+        {"m $(printf %b '\\141')", "?"},
+    });
+}
+
+TEST_CASE("variables are followed") {
+    check_runs({
+        {R"(a=(x 'y z'); a+=(w); m "${a[@]}" "${a[1]}")", "x,y z,w,y z"},
+        {"a=($u); a=x; m \"${a[@]}\"", "x,?"},
+        {"declare -i a=(1+1); m $a", "?"},
+        {"set -- a b c; shift; m \"$@\"", "b,c"},
+        {"set -- a; set -; m \"$@\"", "a"},
+        {"x=a; declare -n r=x; r=b; m $x", "b"},
+        {"x=a y=b; declare -n r=x; for r in y; do m $r; done; m $x", "a | b"},
+        {"x=a; f() { local x=b; m $x; }; f; m $x", "a | b"},
+        {"x=a; x=b true; m $x", "a"},
+        {"x=a; (x=b); x=c | cat; m $x", "a"},
+        {"x=a; export y=b; bash -c 'm $x $y'", "?,b"},
+        {"export a=(x); bash -c 'm $a'", "?"},
+        {"export IFS=b x=abc; bash -c 'm $x'", "abc"},
+        {"BASH_ARGV0=a; m $0", "?"},
+    });
+}
+
+TEST_CASE("every way through the code is followed") {
+    check_runs({
+        {"if c; then x=a; else x=b; fi; m $x", "a | b"},
+        {"x=a; c && x=b; m $x", "a | b"},
+        {"x=a; false && x=b; m $x", "a"},
+        {"exit; m a", "a"},
+        {"for x in a b; do m $x; done", "a | b"},
+        {"for x in a b; do m $x; break; done", "a"},
+        {"x=a; while c; do m $x; x=b; done", "a | b"},
+        {"while c; do sh f; echo m a > f; done", "a"},
+        {"f() { m $1; }", "?"},
+        {"while c; do eval 'f() { m a; }'; done; f", "a"},
+        {"alias a='m x'; a y", "x,y"},
+        {"x=a; bash <<< 'x=a; if c; then x=b; return; fi; m $x'", "a | b"},
+        {"x=a; trap 'm $x' EXIT; x=b", "b"},
+        {"set -e; x=a; trap 'm $x' EXIT; c; x=b", "a | b"},
+        {"x=a; trap 'm $x' ERR; c; x=b", "a | b"},
+        {"x=a; trap x=a ERR; x=b; c; m $x", "?"},
+        {"m $(set -e; echo a; c; echo b)", "?"},
+        {"x=a; { x=b; } < $u; m $x", "a | b"},
+        {"m $(echo a | { cat; cat; })", "a,?"},
+    });
+}
+
+TEST_CASE("the working directory is followed") {
+    check_runs({
+        {"cd /tmp; m $PWD", "/tmp"},
+        {"cd a; m $PWD", "/home/dev/project | /home/dev/project/a"},
+        {"cd a || exit; m $PWD", "/home/dev/project/a"},
+        {"cd $u && m $PWD", "?"},
+        {"pushd /tmp; popd; m $PWD", "/home/dev/project"},
+        {"pushd /tmp; dirs -c; popd; m $PWD", "/tmp"},
+    });
+}
+
+TEST_CASE("what is missing from the disk makes commands fail") {
+    const TempDir directory;
+    rules::Context context = made_up_context();
+    context.workspace = context.cwd = directory.path();
+    check_runs(
+        {
+            {"x=a; { x=b; } < none; m $x", "a | b"},
+            {"x=a; { x=b; } > none/f; m $x", "a | b"},
+            {"x=a; { x=b; } > f; m $x", "b"},
+            {"cd / && cd none/.. && x=b || x=a; m $x", "a | b"},
+        },
+        context);
+}
+
+TEST_CASE("wrappers and scripts are looked into") {
+    check_runs({
+        {"env A=1 timeout 5 nice command m a", "a"},
+        {"env -S 'm \"a b\"'", "a b"},
+        {"echo a b | xargs -n1 m", "a | b"},
+        {"echo a | xargs -I@ m x@", "xa"},
+        {"find . -exec m {} +", "?"},
+        {"eval 'm a'; sh -c 'm $1' sh b", "a | b"},
+        {"bash -c \"m $u\"", "?"},
+        {"echo 'm $1' > f; bash f a; . ./f b", "a | b"},
+        {"printf '#!/bin/sh\\nm a' > f; ./f", "a"},
+        {"bash <<E\nm a\nE", "a"},
+        {"source <(echo m a)", "a"},
+    });
+}
+
+TEST_CASE("code that cannot be known is asked about") {
+    const std::vector<Row> rows{
+        {"bash -c \"ls $u\"", "command.unknown-code"},
+        {"PS1=$'\\001\\e[1m\\002$PWD'", ""},
+        {"echo '#m' | { head -c1; sh; }", "command.unknown-code"},
+        {"bash <<< 'read x'", "command.unknown-code"},
+        {"alias time=m", "shell.unparsed"},
+        {"trap 'cd /' DEBUG", "shell.unparsed"},
+        {"sudo() { :; }; export -f sudo; sh -c sudo", "privilege.escalate"},
+        {"set -e; t=; trap 'rm -rf \"$t\"' EXIT; make; t=$(mktemp -d); make", ""},
+    };
+    for (const auto& [code, expected] : rows) {
+        CAPTURE(code);
+        CHECK(rules_of(screen_bash(code)) == expected);
+    }
+}
+
+TEST_CASE("code from a pipe is not said to be in a file") {
+    const rules::Report report = screen_bash("echo sudo id | sh");
+    REQUIRE(report.findings.size() == 1);
+    CHECK_FALSE(base::contains(report.findings[0].message, "/dev/stdin"));
+}
+
+TEST_CASE("long scripts are not too complex") {
+    for (const char* line : {"v#=a\n", "f#() { echo a; }; f#\n", "if c; then v=#; fi; echo $v\n", "x+=a#\n",
+                             "a+=(a#)\n", "echo # >> f\n", "echo # > f#\n", "c# && ", "cat | "}) {
+        CAPTURE(line);
+        CHECK(rules_of(screen_bash(numbered(line, 5000) + "true")).empty());
+    }
+}
+
+}  // namespace
+}  // namespace stockade::tests
