@@ -32,6 +32,11 @@ bool is_set_by_bash(std::string_view name) {
                "BASH_LINENO", "BASH_SUBSHELL", "BASHOPTS", "SHELLOPTS", "EPOCHREALTIME", "GROUPS", "HISTCMD"});
 }
 
+bool is_list(const bash::Part& part) {
+    const auto* parameter = std::get_if<bash::Parameter>(&part.node);
+    return parameter != nullptr && (parameter->name == "@" || parameter->subscript);
+}
+
 std::vector<Value> values_of(const std::optional<Value>& value) {
     return value ? std::vector{*value} : std::vector<Value>{};
 }
@@ -115,6 +120,9 @@ Expander::Expansion Expander::transform(const bash::Parameter& parameter, Expans
         const bool is_pattern = operands.empty() && operation != ":" && operation != "@";
         operands.push_back(single(operand, is_pattern ? Mode::pattern : Mode::text));
         if (operation == ":") evaluate_arithmetic(operands.back());
+        // bash leaves its own marks for empty words in a list that is used here.
+        if (std::any_of(operand.parts.begin(), operand.parts.end(), is_list))
+            operands.back() = operands.back().blurred();
     }
 
     const bool is_array = found.is_list || parameter.name == "*" || found.values.size() > 1 || parameter.subscript;

@@ -18,7 +18,8 @@ public:
         std::shared_ptr<const T> value;
 
         bool operator==(const Entry& other) const {
-            return name == other.name && (value == other.value || *value == *other.value);
+            // A value is only ever shared under one name.
+            return value == other.value || (name == other.name && *value == *other.value);
         }
     };
 
@@ -55,16 +56,20 @@ public:
     template <typename Join>
     void merge(const SharedMap& other, Join join) {
         if (entries_ == other.entries_) return;
-        const SharedMap ours = *this;
-        for (const SharedMap* side : {&ours, &other}) {
-            for (const Entry& entry : side->entries()) {
-                const T* left = ours.find(entry.name);
-                const T* right = other.find(entry.name);
-                if (side == &other && left != nullptr) continue;
-                if (left == right || (left != nullptr && right != nullptr && *left == *right)) continue;
-                set(entry.name, join(left, right));
-            }
+        auto merged = std::make_shared<std::vector<Entry>>();
+        std::span<const Entry> ours = entries();
+        std::span<const Entry> theirs = other.entries();
+        merged->reserve(std::max(ours.size(), theirs.size()));
+        while (!ours.empty() || !theirs.empty()) {
+            const int order = ours.empty() ? 1 : theirs.empty() ? -1 : ours[0].name.compare(theirs[0].name);
+            const T* left = order <= 0 ? ours[0].value.get() : nullptr;
+            const T* right = order >= 0 ? theirs[0].value.get() : nullptr;
+            Entry& entry = merged->emplace_back(order <= 0 ? ours[0] : theirs[0]);
+            if (order != 0 || ours[0] != theirs[0]) entry.value = std::make_shared<const T>(join(left, right));
+            ours = ours.subspan(order <= 0 ? 1 : 0);
+            theirs = theirs.subspan(order >= 0 ? 1 : 0);
         }
+        entries_ = std::move(merged);
     }
 
     bool operator==(const SharedMap& other) const {

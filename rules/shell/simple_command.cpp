@@ -129,8 +129,10 @@ Call Evaluator::expand_call(const bash::SimpleCommand& command, World& world, bo
         if (assignment.subscript) text += Value{"["} + expander.text(*assignment.subscript) + Value{"]"};
         text += Value{assignment.appends ? "+=" : "="};
         if (assignment.array) call.arrays[call.argv.size()] = expand_array(*assignment.array, expander);
-        call.argv.push_back(text +
-                            (assignment.array ? Value{Mark::matched} : expander.assigned_text(assignment.value)));
+        const Value value = assignment.array ? Value{Mark::matched} : expander.assigned_text(assignment.value);
+        // Here, unlike in a plain assignment, bash expands braces.
+        const auto alternatives = expand_braces(assignment.value);
+        call.argv.push_back(text + (alternatives && alternatives->size() == 1 ? value : value.blurred()));
     }
     ran_commands = expander.ran_commands();
     return call;

@@ -19,7 +19,7 @@ bool chooses_code(std::string_view name) {
 
 bool is_shell_state(std::string_view name) {
     return name.starts_with('(') || chooses_code(name) ||
-           base::is_one_of(name, {"@", "0", "HOME", "IFS", "PWD", "TMPDIR", "CDPATH"});
+           base::is_one_of(name, {"@", "0", "HOME", "IFS", "PWD", "TMPDIR", "CDPATH", "PS4", "PROMPT_COMMAND"});
 }
 
 bool is_forgettable(const SharedMap<Variable>::Entry& entry) {
@@ -118,7 +118,7 @@ void Variables::doubt_option(std::string_view name) {
 }
 
 void Variables::put(std::string_view name, Variable variable) {
-    if (entries().size() >= max_variables && find(name) == nullptr) {
+    while (entries().size() >= max_variables && find(name) == nullptr) {
         const auto victim = std::find_if(entries().begin(), entries().end(), is_forgettable);
         if (victim == entries().end()) throw TooComplex{};
         map_.erase(std::string{victim->name});
@@ -174,6 +174,9 @@ Variables Variables::exported() const {
 
 void Variables::merge(const Variables& other) {
     map_.merge(other.map_, join);
+    // These say no more than a missing entry does, and would pile up.
+    map_.erase_if(
+        [unknown = Variable{}](const auto& entry) { return *entry.value == unknown && is_forgettable(entry); });
 }
 
 }  // namespace stockade::rules::shell

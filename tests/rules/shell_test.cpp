@@ -75,6 +75,8 @@ TEST_CASE("variables are followed") {
         {"x=a; export y=b; bash -c 'm $x $y'", "?,b"},
         {"export a=(x); bash -c 'm $a'", "?"},
         {"export IFS=b x=abc; bash -c 'm $x'", "abc"},
+        {"export x={a,b}; m $x", "?"},
+        {"set -- a ''; x=b; m \"${x/b/\"$@\"}\"", "?"},
         {"BASH_ARGV0=a; m $0", "?"},
     });
 }
@@ -130,7 +132,7 @@ TEST_CASE("what is missing from the disk makes commands fail") {
 
 TEST_CASE("wrappers and scripts are looked into") {
     check_runs({
-        {"env A=1 timeout 5 nice command m a", "a"},
+        {"command env A=1 timeout 5 nice m a", "a"},
         {"env -S 'm \"a b\"'", "a b"},
         {"echo a b | xargs -n1 m", "a | b"},
         {"echo a | xargs -I@ m x@", "xa"},
