@@ -32,9 +32,8 @@ public:
             const std::string name = expander_.variable_named(Value{redirection.descriptor_variable});
             world_.variables.assign(name, {Value{Value::Mark::number}});
         }
-        if (kind == Kind::here_document || kind == Kind::here_string) {
-            return feed(expander_.text(redirection.target) + Value{kind == Kind::here_string ? "\n" : ""});
-        }
+        if (kind == Kind::here_document) return feed(expander_.text(redirection.target));
+        if (kind == Kind::here_string) return feed(expander_.assigned_text(redirection.target) + Value{"\n"});
         std::vector<Value> targets;
         expander_.expand_into(targets, redirection.target);
         analysis_.ledger.locate(span_);

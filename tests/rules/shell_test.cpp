@@ -49,6 +49,7 @@ TEST_CASE("words are expanded as bash expands them") {
         {"set +B; m {a,b}", "{a,b}"},
         {"sh -c 'm {a,b}'", "a,b | {a,b}"},
         {"m ~ ~/a k=~ '~'", "/home/dev,/home/dev/a,k=/home/dev,~"},
+        {"m $(cat <<< a:~)", "a:/home/dev"},
         {"m *.txt", "*.txt"},
         {R"(x='a  b'; m $x "$x" $unknown)", "a,b,a  b,?"},
         {"x=a:b::c; IFS=:; m $x", "a,b,,c"},
