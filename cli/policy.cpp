@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/learn.hpp"
 #include "cli/line_reader.hpp"
 #include "cli/screening_flags.hpp"
 #include "cli/subcommands.hpp"
@@ -19,10 +20,11 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::string_view policy_synopsis =
-    R"(Lets the workspace's stockade.toml widen the policy, for as long as its content stays the same.
+    R"(Works on policies. The workspace's stockade.toml can widen the policy only while you trust its exact content.
 
 Usage: stockade policy trust [OPTIONS]     Show what it widens, and trust it; on a terminal, ask first
        stockade policy untrust [OPTIONS]   Take that back
+       stockade policy learn [OPTIONS]     Print a diff that grants what the sandbox has refused here
 )";
 
 constexpr std::string_view policy_epilogue = R"(Exit status: 0 done, 1 you said no, 2 error.
@@ -30,7 +32,7 @@ constexpr std::string_view policy_epilogue = R"(Exit status: 0 done, 1 you said 
 Examples:
   stockade policy trust --dry-run
   stockade policy trust -w ~/project
-  stockade policy untrust
+  stockade policy learn > grants.diff && git apply grants.diff && stockade policy trust
 )";
 
 struct PolicyCommandFlags {
@@ -111,20 +113,38 @@ int untrust(const PolicyCommandFlags& flags, const rules::Context& context) {
     return 0;
 }
 
+int learn(const PolicyCommandFlags& flags, const base::Host& host) {
+    const engine::Options options = flags.screening.engine_options(host);
+    const engine::Setup setup = engine::prepare(options, host);
+    const bool names_file = options.policy.policy && !rules::is_builtin_policy(*options.policy.policy);
+    if (!names_file && setup.context.workspace.empty())
+        throw base::Error{"there is no workspace here: name a policy with --policy"};
+    const std::string diff = learned_diff(setup, names_file ? rules::resolve_argument(*options.policy.policy, host)
+                                                            : rules::workspace_policy_path(setup.context));
+    print(flags.screening.json ? gate::json_line({{"schema", gate::json_schema}, {"diff", diff}}) : diff);
+    tell(diff.empty() ? "the audit log holds no denial from this workspace that the policy could grant and does not"
+                      : "review each line: the code that ran chose what to try, and which errors to print");
+    return 0;
+}
+
 }  // namespace
 
 int policy_command(Words words) {
     PolicyCommandFlags flags;
-    Syntax syntax{"policy", policy_synopsis, flags.screening.options_named({"--json", "--workspace"}), policy_epilogue};
+    Syntax syntax{"policy", policy_synopsis, flags.screening.options_named({"--json", "--workspace", "--policy"}),
+                  policy_epilogue};
     syntax.options.push_back({"--dry-run", "", &flags.dry_run, "With trust: only show, and change nothing"});
     const std::optional<Operands> operands = parse_arguments(syntax, words);
     if (!operands) return 0;
 
     const std::string action = operands->plain.size() == 1 && !operands->after_dashes ? operands->plain.front() : "";
-    if (action != "trust" && (action != "untrust" || flags.dry_run)) {
-        throw_usage_error(syntax.name, "give trust, trust --dry-run or untrust");
+    if (!base::is_one_of(action, {"trust", "untrust", "learn"}) || (flags.dry_run && action != "trust") ||
+        (flags.screening.policy && action != "learn")) {
+        throw_usage_error(syntax.name, "give trust [--dry-run], untrust or learn [--policy FILE]");
     }
+
     const base::Host host = base::Host::current();
+    if (action == "learn") return learn(flags, host);
     if (!flags.dry_run) refuse_in_sandbox(host);
     const rules::Context context = engine::prepare(flags.screening.engine_options(host), host).context;
     return action == "trust" ? trust(flags, context) : untrust(flags, context);

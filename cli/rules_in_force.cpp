@@ -5,16 +5,13 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "rules/catalog.hpp"
+#include "rules/policy/in_force.hpp"
 
 namespace stockade::cli {
 namespace {
 
 RuleInForce under(const rules::Policy& policy, rules::Rule rule, const std::string& source) {
-    rules::Setting<rules::Verdict> verdict{rule.verdict, source};
-    if (rule.id == "command.unlisted") verdict = policy.commands.unlisted;
-    if (const auto chosen = policy.verdicts.find(rule.id); chosen != policy.verdicts.end()) verdict = chosen->second;
-    const auto least = policy.least_verdicts.find(rule.id);
-    if (least != policy.least_verdicts.end() && least->second.value > verdict.value) verdict = least->second;
+    rules::Setting<rules::Verdict> verdict = rules::verdict_in_force(policy, rule, source);
     return {std::move(rule), source, std::move(verdict)};
 }
 

@@ -28,7 +28,7 @@ const char* find_value(std::string_view key) {
 const char* find_program_value(std::string_view name) {
     if (name.starts_with(codec::rule_prefix)) return nullptr;
     if (const char* value = find_value(name)) return value;
-    if (const char* value = find_value(name.substr(0, name.find_last_not_of("0123456789.") + 1))) return value;
+    if (const char* value = find_value(name.substr(0, name.find_last_not_of("0123456789.-") + 1))) return value;
     const std::size_t dot = name.find('.');
     return dot == std::string_view::npos ? nullptr : find_value(std::string{name.substr(0, dot)} + ".*");
 }

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "rules/catalog.hpp"
 #include "rules/commands/matching.hpp"
 
 namespace stockade::rules {
@@ -52,11 +51,7 @@ CommandJudge::CommandJudge(const Policy& policy, Ledger& ledger) : policy_{polic
 }
 
 void CommandJudge::raise_unlisted(const std::string& title, const std::string& subject) {
-    Rule rule = find_builtin_rule("command.unlisted").value();
-    rule.verdict = policy_.commands.unlisted.value;
-    ledger_.raise(rule, {.message = fmt::format("{} is not on the policy's list of commands", title),
-                         .subject = subject,
-                         .origin = policy_.commands.unlisted.origin});
+    ledger_.raise({"command.unlisted", fmt::format("{} is not on the policy's list of commands", title), subject});
 }
 
 void CommandJudge::judge_list(const std::vector<Entry>& entries, std::string_view rule, const Invocation& invocation) {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "rules/catalog.hpp"
+#include "rules/policy/in_force.hpp"
 
 namespace stockade::rules {
 namespace {
@@ -87,11 +88,7 @@ void Ledger::raise(Charge charge) {
 }
 
 void Ledger::raise(const Rule& rule, Charge charge) {
-    Setting<Verdict> verdict{rule.verdict, std::move(charge.origin)};
-    if (const auto chosen = policy_.verdicts.find(rule.id); chosen != policy_.verdicts.end()) verdict = chosen->second;
-    if (const auto least = policy_.least_verdicts.find(rule.id); least != policy_.least_verdicts.end()) {
-        if (least->second.value > verdict.value) verdict = least->second;
-    }
+    Setting<Verdict> verdict = verdict_in_force(policy_, rule, std::move(charge.origin));
     note_not_read_only();
     if (verdict.value == Verdict::allow) return note_allowed_by(verdict.origin);
     if (!is_new(fmt::format("!{} {} {}", rule.id, name_of(verdict.value), charge.message))) return;

@@ -24,6 +24,7 @@ public:
     [[nodiscard]] const std::string& key() const { return key_; }    ///< In its table.
     [[nodiscard]] const std::string& name() const { return name_; }  ///< From the top, such as "limits.timeout".
     [[nodiscard]] std::string origin() const;                        ///< "FILE:LINE"
+    [[nodiscard]] std::size_t line() const { return line_; }
 
     /// Never holds a NUL.
     [[nodiscard]] const std::string& text() const;

@@ -1,0 +1,95 @@
+#include "cli/learn.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <boost/json.hpp>
+#include <fmt/core.h>
+
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cli/line_reader.hpp"
+#include "cli/policy_patch.hpp"
+#include "gate/audit_log.hpp"
+
+namespace stockade::cli {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::size_t max_log_line = 4 << 20;
+constexpr std::size_t max_policy_size = 1 << 20;
+
+/// How many runs were refused for want of each flag and value.
+using Counts = std::map<std::pair<std::string, std::string>, int>;
+
+std::string text_at(const json::value& object, std::string_view key) {
+    const json::value* field = object.is_object() ? object.get_object().if_contains(key) : nullptr;
+    return field != nullptr && field->is_string() ? std::string{field->get_string()} : "";
+}
+
+Counts count_denials(const rules::Context& context) {
+    Counts counts;
+    const std::string path = gate::audit_log_path(context.host);
+    if (base::file_type(path) == base::FileType::missing) return counts;
+    const base::Fd log = base::open_file(path, O_RDONLY);
+    std::set<std::string> unfinished_runs;
+    for (LineReader reader{log.get(), max_log_line}; reader.fill();) {
+        while (const auto line = reader.next()) {
+            json::error_code cut_short;
+            const json::value entry = json::parse(line->text, cut_short);
+            const std::string id = text_at(entry, "id");
+            if (text_at(entry, "event") == "decision" && text_at(entry, "workspace") == context.workspace)
+                unfinished_runs.insert(id);
+            if (text_at(entry, "event") != "result" || unfinished_runs.erase(id) == 0) continue;
+            const json::value* denials = entry.get_object().if_contains("denials");
+            if (denials == nullptr || !denials->is_array()) continue;
+            for (const json::value& denial : denials->get_array())
+                ++counts[{text_at(denial, "flag"), text_at(denial, "value")}];
+        }
+    }
+    return counts;
+}
+
+bool covers(const rules::Entries& entries, const std::string& value) {
+    return std::any_of(entries.begin(), entries.end(), [&value](const auto& entry) {
+        return value == entry.value || base::is_within(value, entry.value) || value.starts_with(entry.value + ':');
+    });
+}
+
+/// As a user would write it, so that the file still holds on another machine.
+std::string portable(const std::string& path, const rules::Context& context) {
+    if (base::is_within(path, context.workspace) && path != context.workspace)
+        return path.substr(context.workspace.size() + 1);
+    return base::is_within(path, context.host.home) ? '~' + path.substr(context.host.home.size()) : path;
+}
+
+}  // namespace
+
+std::string learned_diff(const engine::Setup& setup, const std::string& path) {
+    const rules::Context& context = setup.context;
+    const rules::Policy& policy = setup.policy;
+    std::vector<Addition> additions;
+    for (const auto& [grant, runs] : count_denials(context)) {
+        const auto& [flag, value] = grant;
+        if (base::printable(value) != value || base::contains(value, "*")) continue;
+        const std::string comment = fmt::format("refused in {} run{}", runs, runs == 1 ? "" : "s");
+        if (flag == "--allow-host" && value != "HOST" && !covers(policy.network.allow, value)) {
+            additions.push_back({"network", "allow", value, comment});
+        } else if (flag == "--allow-write" && !covers(policy.filesystem.write, value)) {
+            additions.push_back({"filesystem", "write", portable(value, context), comment});
+        } else if (flag == "--allow-read" && !covers(policy.filesystem.write, value) &&
+                   !covers(policy.filesystem.read, value)) {
+            additions.push_back({"filesystem", "read", portable(value, context), comment});
+        }
+    }
+    std::optional<std::string> content;
+    if (base::file_type(path) != base::FileType::missing) content = base::read_file(path, max_policy_size);
+    return policy_patch(base::is_within(path, context.workspace) ? portable(path, context) : path, content, additions);
+}
+
+}  // namespace stockade::cli
