@@ -25,11 +25,11 @@ struct Wording {
 };
 
 constexpr auto wordings = std::to_array<Wording>({
-    {Cause::read_only, "read-only file system|erofs|resource busy|ebusy"},
+    {Cause::read_only, "read-only file system|erofs:|resource busy|ebusy:"},
     {Cause::forbidden, "permission denied|eacces|operation not permitted|accessdeniedexception"},
     {Cause::no_network,
-     "could not resolve|couldn't resolve|name resolution|eai_again|enotfound|name or service not known|"
-     "network is unreachable|enetunreach|unable to resolve|unknownhostexception|dial tcp: lookup"},
+     "could not resolve host|couldn't resolve host|name resolution|eai_again| enotfound|name or service not known|"
+     "network is unreachable|enetunreach|unable to resolve host|unknownhostexception|dial tcp: lookup"},
     {Cause::refused_port, "connection refused|econnrefused|failed to connect to"},
     {Cause::missing, "no such file|enoent|does not exist|directory nonexistent|cannot find module|nosuchfileexception"},
     {Cause::no_system_call, "function not implemented|enosys"},

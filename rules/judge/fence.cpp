@@ -123,8 +123,12 @@ bool Fence::wipes_everything(const Location& location) const {
 
 std::string Fence::shown(const Location& location) const {
     const std::string path = location.whole().display();
-    if (location.base.empty()) return path == "…" ? "a path that is not known before the run" : path;
+    if (path == "…") return "a path that is not known before the run";
+    if (path.starts_with("…/"))
+        return path.substr(path.find('/') + 1) + " in a directory that is not known before the run";
+    if (location.base.empty()) return path;
     if (path == context_.workspace) return "the whole workspace";
+    if (path == context_.workspace + "/*") return "everything in the workspace";
     return is_in_workspace(location) ? path.substr(std::min(context_.workspace.size() + 1, path.size())) : path;
 }
 

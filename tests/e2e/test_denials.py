@@ -41,6 +41,7 @@ def test_the_named_grant_lets_the_run_succeed(box, python, kind, grant):
     "python",
     [
         "open('missing.txt')",
+        "exit('npm error ERESOLVE could not resolve')",
         "open('{home}/notes/missing.txt').read()",
         "open('{home}/nowhere/new.txt', 'w')",
         "open('/usr/share/no-such-file')",
