@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "parser/bash/parse.hpp"
 #include "rules/judge/command_judge.hpp"
@@ -57,7 +58,8 @@ public:
     // Functions outlive the code that defines them.
     std::deque<parser::bash::Script> scripts;
     std::deque<shell::Definition> definitions;
-    int command_depth = 0;  ///< Of all shells together, since they share our stack.
+    std::set<Value> imported;  ///< The path and text of each Python module that was followed.
+    int command_depth = 0;     ///< Of all shells together, since they share our stack.
 
 private:
     bool is_sure_ = true;

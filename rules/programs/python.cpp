@@ -74,6 +74,26 @@ void judge_transfer(Analysis& analysis, const Directory& cwd, const Action& acti
                       goes_inside ? action.other + Value{"/"} + file_name_of(action.subject) : action.other, cwd);
 }
 
+/// A module beside the code comes before the library's of the same name. One that this command wrote is followed.
+void judge_local_module(Analysis& analysis, const Process& process, const Directory& cwd, const Value& module) {
+    const Value file = with_replacement(module, ".", Value{"/"}) + Value{".py"};
+    if (!file.is_known() || file.encoded().starts_with('/')) return;
+    const auto is_script = [](const Value& word) { return word.encoded().ends_with(".py"); };
+    const auto script = std::find_if(process.argv.begin(), process.argv.end(), is_script);
+    const Value folder = script == process.argv.end() ? Value{} : script->slice(0, script->encoded().rfind('/') + 1);
+    const Location location = analysis.files.locate(folder + file, cwd.path);
+    for (const auto& [code, is_stored] : analysis.files.contents(location, 0)) {
+        if (is_stored || (code.has_gap() && !code.has(Value::Mark::download))) {
+            analysis.ledger.record_opaque(fmt::format("the module {} is the workspace's own", file.display()));
+        } else if (analysis.imported.insert(location.whole() + code).second &&
+                   analysis.judge_code_source(code, "import")) {
+            const Ledger::Step step{analysis.ledger, file.display(), Source::nested_code, code.encoded()};
+            run_python_code(analysis, process, code,
+                            {.home = process.variables.value("HOME"), .file = location.whole()});
+        }
+    }
+}
+
 void judge_action(Analysis& analysis, const Process& process, const Directory& cwd, const Action& action) {
     Fence& fence = analysis.fence;
     Ledger& ledger = analysis.ledger;
@@ -81,7 +101,10 @@ void judge_action(Analysis& analysis, const Process& process, const Directory& c
     // A program on disk does such things behind its own options. Only the sandbox can tell what it does today.
     const bool is_open_ended = ledger.in_stored_code() && subject.has_open_gap();
     switch (action.kind) {
-        case Kind::import: ledger.record(Effect::Kind::import, subject.text()); break;
+        case Kind::import:
+            ledger.record(Effect::Kind::import, subject.text());
+            judge_local_module(analysis, process, cwd, subject);
+            break;
         case Kind::read:
         case Kind::read_tree: fence.judge(Access::read, subject, cwd); break;
         case Kind::list: fence.judge(Access::list, subject, cwd); break;
@@ -204,6 +227,7 @@ Value run_python(const Run& run) {
     if (target == Target::module) {
         analysis.ledger.record_opaque(
             fmt::format("{} is a program that screening cannot see into", words[0].display()));
+        judge_local_module(analysis, run.process.with({}), run.process.cwd, words[0]);
         return run.start(run.process.with(words)).blurred();
     }
 

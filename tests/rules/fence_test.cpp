@@ -94,6 +94,18 @@ TEST_CASE("scripts on disk are screened, in the private /tmp too") {
     CHECK(rules_of(home.screen("bash wrapper.sh", careful)) == "script.unresolved");
 }
 
+TEST_CASE("a Python module is followed if the command wrote it, and is opaque if it shadows the library's") {
+    const std::string write = "echo 'import os, job; os.system(\"sudo id\")' > job.py; ";
+    CHECK(rules_of(screen_bash(write + "python3 -c 'import job'")) == "privilege.escalate");
+    CHECK(rules_of(screen_bash(write + "python3 -m job")) == "privilege.escalate");
+    CHECK(rules_of(screen_bash(write + "python3 -c 'import json'")).empty());
+
+    const RealHome home;
+    CHECK(home.screen("python3 -c 'import json'").read_only);
+    home.root.write("home/project/json.py", "");
+    CHECK_FALSE(home.screen("python3 -c 'import json'").read_only);
+}
+
 TEST_CASE("a report never quotes a file that the code may not read") {
     for (const char* code : {"source .env", "bash ~/notes/a.txt", "~/.ssh/id_rsa"}) {
         const rules::Report report = RealHome{}.screen(code);
