@@ -18,11 +18,20 @@ json::object blank_result(std::string_view status, int exit_status) {
             {"stdout", ""},
             {"stderr", ""},
             {"truncated", false},
+            {"limit", nullptr},
+            {"usage", nullptr},
             {"check", nullptr},
             {"sandbox", nullptr},
             {"denials", json::array()},
             {"set_aside", json::array()},
             {"notices", json::array()}};
+}
+
+json::object usage_json(const executor::Result& execution) {
+    using std::chrono::milliseconds;
+    return {{"wall_ms", std::chrono::round<milliseconds>(execution.wall_time).count()},
+            {"cpu_ms", std::chrono::round<milliseconds>(execution.cpu_time).count()},
+            {"peak_memory", execution.peak_memory}};
 }
 
 }  // namespace
@@ -40,6 +49,8 @@ std::string run_json(const engine::RunResult& result, std::string_view code, int
         object["stdout"] = execution->out;
         object["stderr"] = execution->err;
         object["truncated"] = execution->truncated;
+        if (!execution->limit.empty()) object["limit"] = execution->limit;
+        object["usage"] = usage_json(*execution);
         object["sandbox"] =
             json::object{{"backend", execution->backend}, {"guarantees", gate::to_json(execution->guarantees)}};
     }

@@ -113,13 +113,33 @@ void tell_denial(const gate::Denial& denial) {
                      denial.flag.empty() ? "" : "; to allow it, add " + denial.grant()));
 }
 
+/// What the limit with this key did to the run, and how to raise it; empty for no limit.
+std::string describe_limit(std::string_view key, const rules::Policy::Limits& limits) {
+    const auto line = [&](std::string_view event, std::string_view amount, std::string_view flag = "") {
+        return fmt::format("{} {}; raise it with {}{}limits.{} in the policy", event, amount, flag,
+                           flag.empty() ? "" : " or ", key);
+    };
+    const auto size = [](std::optional<std::uint64_t> bytes) { return base::format_size(bytes.value_or(0)); };
+    if (key == "timeout" && limits.timeout) {
+        return line("timed out after", base::format_duration(*limits.timeout), "--timeout");
+    }
+    if (key == "cpu" && limits.cpu) return line("ended at the CPU time limit of", base::format_duration(*limits.cpu));
+    if (key == "memory") return line("ended at the memory limit of", size(limits.memory), "--memory");
+    if (key == "processes" && limits.processes) {
+        return line("ended at the limit of", fmt::format("{} processes and threads", *limits.processes), "--max-procs");
+    }
+    if (key == "file_size") return line("a file reached the size limit of", size(limits.file_size));
+    if (key == "tmp") return line("/tmp and /var/tmp reached their limit of", size(limits.tmp));
+    return "";
+}
+
 void tell_limits_reached(const executor::Result& execution, const rules::Policy::Limits& limits) {
     if (execution.truncated && limits.output) {
-        tell(fmt::format("output past the limit of {} was dropped", base::format_size(*limits.output)));
+        tell(fmt::format(
+            "output past the limit of {} was dropped; raise it with --max-output or limits.output in the policy",
+            base::format_size(*limits.output)));
     }
-    if (execution.status == Status::timeout && limits.timeout) {
-        tell(fmt::format("timed out after {}", base::format_duration(*limits.timeout)));
-    }
+    if (!execution.limit.empty()) tell(describe_limit(execution.limit, limits));
 }
 
 /// The code may have run, so a lost result must pass neither for success nor for "nothing ran".

@@ -63,6 +63,8 @@ Setup prepare(const Options& options, const base::Host& host) {
 
     setup.policy = rules::load_policy(options.policy, context);
     setup.notices.insert(setup.notices.end(), setup.policy.notices.begin(), setup.policy.notices.end());
+    // A fresh /tmp has none of the files that earlier runs left, and neither has this path.
+    if (context.sandboxed && setup.policy.limits.tmp) context.private_tmp += ".fresh";
     if (opens_host_tmp(setup)) context.private_tmp.clear();
     return setup;
 }

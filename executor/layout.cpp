@@ -265,11 +265,28 @@ bool is_carved_out(const Layout& layout, std::string_view path) {
         if (step.kind == Do::bind_write) {
             in_writable_tree = in_writable_tree || step.argument == step.path;
             narrowed = step.argument != step.path;
-        } else if (step.kind == Do::bind_read || step.kind == Do::cover_file || step.kind == Do::mount_tmpfs) {
+        } else if (step.kind == Do::bind_read || step.kind == Do::cover_file || step.kind == Do::mount_tmpfs ||
+                   step.kind == Do::mount_shm || step.kind == Do::mount_tmp) {
             narrowed = true;
         }
     }
     return in_writable_tree && narrowed;
+}
+
+void bound_memory_folders(Layout& layout, const Limits& limits) {
+    bool has_fresh_tmp = false;
+    for (Step& step : layout.steps) {
+        const bool is_substitute = step.kind == Do::bind_write && step.argument != step.path;
+        if (limits.memory && step.kind == Do::mount_tmpfs && step.path == "/dev/shm") {
+            step = {Do::mount_shm, step.path, std::to_string(*limits.memory)};
+        } else if (limits.tmp && is_substitute && base::is_one_of(step.path, {"/tmp", "/var/tmp"})) {
+            step = {Do::mount_tmp, step.path, std::to_string(*limits.tmp)};
+            has_fresh_tmp = has_fresh_tmp || step.path == "/tmp";
+        }
+    }
+    if (limits.tmp && !has_fresh_tmp) {
+        throw base::Error{"limits.tmp cannot hold while the workspace or the policy names /tmp itself; drop either"};
+    }
 }
 
 Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe) {

@@ -23,6 +23,8 @@ struct Step {
         cover_file,   ///< With something that cannot be opened.
         pin,          ///< Mounts it on itself, since a mount point cannot be renamed or removed.
         mount_tmpfs,  ///< With the octal mode in `argument`.
+        mount_shm,    ///< A tmpfs for everyone, of the size in `argument`.
+        mount_tmp,    ///< The same, but all steps of this kind share one size.
         mount_devpts,
         mount_proc,
         seal,  ///< Makes that one mount read-only.
@@ -45,5 +47,9 @@ bool is_carved_out(const Layout& layout, std::string_view path);
 
 /// Decides the fewest mounts that enforce `rules`, and changes nothing. Throws if `cwd` is missing or denied.
 Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe);
+
+/// Makes /dev/shm no larger than the limit on memory and, if there is a limit on it, /tmp and /var/tmp fresh.
+/// Throws if /tmp is not the sandbox's own.
+void bound_memory_folders(Layout& layout, const Limits& limits);
 
 }  // namespace stockade::executor

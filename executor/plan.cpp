@@ -24,6 +24,7 @@ void transfer(Archive& archive, PlanType& plan) {
     archive(plan.cwd);
     archive(plan.descriptors);
     archive(plan.signal_mask);
+    archive(plan.limits);
 }
 
 struct Writer {
@@ -87,7 +88,9 @@ Plan make_plan(const Spec& spec, const Command& command, const sigset_t& signal_
               .argv = command.argv,
               .cwd = command.cwd,
               .descriptors = command.descriptors,
-              .signal_mask = signal_mask};
+              .signal_mask = signal_mask,
+              .limits = spec.limits};
+    bound_memory_folders(plan.layout, spec.limits);
     for (const auto& [name, value] : command.environment) {
         if (name.empty() || base::contains(name, "=") || has_nul(name) || has_nul(value)) {
             throw base::Error{fmt::format("'{}' is not a valid environment variable", base::printable(name))};

@@ -18,6 +18,7 @@ struct Plan {
     std::string cwd;
     std::vector<int> descriptors;  ///< Those above 2 that stay open.
     sigset_t signal_mask{};
+    Limits limits;
 };
 
 /// Throws if the command cannot be passed to a program unchanged, or cannot start in its directory.

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "executor/limits/warden.hpp"
 #include "executor/supervise.hpp"
 
 namespace stockade::executor {
@@ -18,16 +19,13 @@ namespace {
 constexpr std::uint64_t default_capture_limit = 64 << 20;
 
 /// A result that so far names only the backend and what it guarantees.
-Result choose_backend(const Spec& spec, std::string_view backend) {
+Result choose_backend(const Spec& spec, std::string_view backend, const Warden& warden) {
     if (!base::is_one_of(backend, {"auto", "native"})) {
         throw base::Error{fmt::format("there is no backend '{}'; use auto or native", base::printable(backend))};
     }
-    const Limits& limits = spec.limits;
-    if (limits.cpu || limits.memory || limits.processes || limits.file_size || limits.tmp) {
-        throw base::Error{"the native backend enforces no limit but timeout and output"};
-    }
     Result result{.backend = "native",
                   .guarantees = {"filesystem", "protected-paths", "process", "network", "privilege"}};
+    warden.vouch(spec.required_guarantees, result.guarantees);
     for (const std::string& required : spec.required_guarantees) {
         if (std::ranges::find(result.guarantees, required) != result.guarantees.end()) continue;
         throw base::Error{fmt::format("the {} backend does not guarantee '{}'; remove it from [sandbox] require",
@@ -83,11 +81,13 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
     return plumbing;
 }
 
-Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, std::span<Output> outputs) {
+Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, Warden& warden,
+                  std::span<Output> outputs) {
     std::optional<SignalRelay> signals;
     if (command.forward_signals) signals.emplace();
     sandbox.start(make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{}));
     try {
+        warden.watch(sandbox);
         return supervise(sandbox, outputs, signals ? &*signals : nullptr, spec.limits.timeout);
     } catch (...) {
         sandbox.end();  // The caller is about to review what the command did.
@@ -112,15 +112,17 @@ Standby::Standby(const Command& command, const Limits& limits)
 Standby::~Standby() = default;
 
 Result Standby::run(const Spec& spec, const Command& command, std::string_view backend) {
-    Result result = choose_backend(spec, backend);
+    Warden warden{spec.limits};
+    Result result = choose_backend(spec, backend, warden);
     const auto start = std::chrono::steady_clock::now();
     Plumbing& plumbing = parts_->plumbing;
-    const auto [status, timed_out] = run_to_end(spec, command, parts_->sandbox, plumbing.outputs);
+    const auto [status, timed_out, usage] = run_to_end(spec, command, parts_->sandbox, warden, plumbing.outputs);
     result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 
     result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (WIFSIGNALED(status)) result.status = Result::Status::signaled;
     if (timed_out) result.status = Result::Status::timeout;
+    warden.report(usage, result);
     if (!plumbing.outputs.empty()) result.out = plumbing.outputs[0].finish();
     if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
     if (!plumbing.outputs.empty()) result.last_errors = plumbing.outputs.back().recent();

@@ -63,10 +63,10 @@ private:
 
 }  // namespace
 
-pid_t spawn_launcher(int channel, std::span<const Handover> handovers) {
+pid_t spawn_launcher(int channel, std::span<const Handover> handovers, const char* role) {
     HandOver initializer{{handovers.begin(), handovers.end()}};
     initializer.handovers.push_back({channel, channel});
-    const std::vector<std::string> arguments{launcher_flag, std::to_string(channel)};
+    const std::vector<std::string> arguments{role, std::to_string(channel)};
     const std::array<const char*, 1> no_environment{};
 
     boost::asio::io_context context;

@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "executor/channel.hpp"
+
 namespace stockade::executor {
 
 /// The caller's descriptor `from` is `to` in the sandbox.
@@ -13,6 +15,6 @@ struct Handover {
 
 /// Starts this executable again as a launcher, with an empty environment and every signal blocked.
 /// It gets stdin, stdout, stderr, `channel` and `handovers`. The caller reaps it.
-pid_t spawn_launcher(int channel, std::span<const Handover> handovers);
+pid_t spawn_launcher(int channel, std::span<const Handover> handovers, const char* role = launcher_flag);
 
 }  // namespace stockade::executor

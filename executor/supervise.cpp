@@ -68,7 +68,8 @@ Ending supervise(Sandbox& sandbox, std::span<Output> outputs, SignalRelay* signa
         if (signals != nullptr && awaited[relayed_signals].revents != 0) signals->forward(sandbox);
         if (awaited[events].revents != 0) {
             const Message event = sandbox.next_event();
-            if (event.kind == Message::Kind::ended) return {event.number, deadline.passed()};
+            if (event.kind == Message::Kind::ended)
+                return {event.number, deadline.passed(), from_bytes<Usage>(event.text)};
             if (signals != nullptr && !deadline.passed()) signals->follow_stop(sandbox);
         }
         deadline.enforce(sandbox);

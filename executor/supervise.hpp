@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "executor/limits/usage.hpp"
 #include "executor/output.hpp"
 #include "executor/sandbox.hpp"
 #include "executor/signal_relay.hpp"
@@ -13,6 +14,7 @@ namespace stockade::executor {
 struct Ending {
     int wait_status = 0;
     bool timed_out = false;
+    Usage usage;
 };
 
 /// Moves output and signals until a started sandbox is empty. `signals` may be null.

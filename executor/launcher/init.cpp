@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -15,6 +16,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "executor/descriptors.hpp"
+#include "executor/limits/leash.hpp"
+#include "executor/limits/usage.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -44,14 +47,20 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     ::_exit(cause == ENOENT ? 127 : 126);
 }
 
-pid_t start_command(const Plan& plan) {
+pid_t start_command(const Plan& plan, const Leash& leash) {
     const std::vector<char*> argv = pointers_to(plan.argv);
     std::vector<char*> environment = pointers_to(plan.environment);
     const std::string name = base::printable(plan.argv.front());
     char** const own_environment = std::exchange(environ, environment.data());  // execvp takes PATH from there.
+    volatile bool is_unrestrained = false;  // The child writes it, and errno, in our memory.
     const pid_t command = ::vfork();
-    if (command == 0) become_command(argv.data(), plan.signal_mask, name.c_str());
+    if (command == 0) {
+        if (leash.restrain()) become_command(argv.data(), plan.signal_mask, name.c_str());
+        is_unrestrained = true;
+        ::_exit(EXIT_FAILURE);
+    }
     environ = own_environment;
+    if (is_unrestrained) base::throw_errno("apply", "the limits");
     return base::checked(command, "start", "the command");
 }
 
@@ -76,11 +85,12 @@ std::optional<int> reap(pid_t command, const base::Fd& children, const Channel& 
 }
 
 /// Gives the command's wait status, or nothing if the caller has gone.
-std::optional<int> serve(pid_t command, const base::Fd& children, const Channel& channel) {
+std::optional<int> serve(pid_t command, const base::Fd& children, const Channel& channel, const Leash& leash) {
     for (;;) {
-        std::array<pollfd, 2> awaited{{{children.get(), POLLIN}, {channel.fd(), POLLIN}}};
+        std::array<pollfd, 3> awaited{{{children.get(), POLLIN}, {channel.fd(), POLLIN}, {leash.fd(), POLLIN}}};
         if (::poll(awaited.data(), awaited.size(), -1) < 0 && errno != EINTR) return std::nullopt;
         if (const std::optional<int> status = reap(command, children, channel)) return status;
+        if (awaited[2].revents != 0) return W_EXITCODE(0, SIGKILL);
         if (awaited[1].revents == 0) continue;
         const std::optional<Message> request = channel.receive();
         if (!request) return std::nullopt;
@@ -95,9 +105,18 @@ void kill_the_rest() {
     }
 }
 
+Usage usage_of_reaped() {
+    rusage reaped{};
+    ::getrusage(RUSAGE_CHILDREN, &reaped);
+    const auto duration = [](const timeval& time) {
+        return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+    };
+    return {duration(reaped.ru_utime) + duration(reaped.ru_stime), static_cast<std::uint64_t>(reaped.ru_maxrss) * 1024};
+}
+
 /// Then waits for the caller to hang up: the teardown that follows this process's exit would take its processor.
 void report_end(int status, const Channel& channel) {
-    channel.send({Message::Kind::ended, status});
+    channel.send({Message::Kind::ended, status, to_bytes(usage_of_reaped())});
     while (channel.receive()) {
     }
 }
@@ -108,11 +127,15 @@ void run_as_init(const Plan& plan, const Channel& channel) {
     if (::getpid() != 1) throw base::Error{"its first process is not PID 1"};  // Or kill(-1) would reach outsiders.
     base::checked(::fcntl(channel.fd(), F_SETFD, FD_CLOEXEC), "seal", "the sandbox's channel");
     const base::Fd children = watch_children();
-    const pid_t command = start_command(plan);
+    Leash leash{plan.limits, channel};
+    const pid_t command = start_command(plan, leash);
     try {
-        close_all_but({channel.fd(), children.get()});  // So that the command alone decides when its pipes close.
-        const std::optional<int> status = serve(command, children, channel);
+        // So that the command alone decides when its pipes close.
+        close_all_but({channel.fd(), children.get(), leash.fd() < 0 ? channel.fd() : leash.fd()});
+        const std::optional<int> status = serve(command, children, channel, leash);
+        if (status) leash.await_last_look();
         kill_the_rest();
+        leash.release();
         if (status) report_end(*status, channel);
     } catch (const std::exception&) {
         ::_exit(EXIT_FAILURE);  // Not a failure to start: the caller sees a command that was killed.

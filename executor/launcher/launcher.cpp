@@ -17,6 +17,7 @@
 #include "executor/launcher/namespaces.hpp"
 #include "executor/launcher/privileges.hpp"
 #include "executor/launcher/root.hpp"
+#include "executor/limits/warden.hpp"
 #include "executor/plan.hpp"
 #include "executor/run.hpp"
 
@@ -81,6 +82,7 @@ void launch(const Channel& channel) {
 }  // namespace
 
 void become_launcher_if_asked(int argc, char** argv) {
+    if (argc == 3 && std::string_view{argv[1]} == warden_flag) serve_as_warden(Channel{base::Fd{std::atoi(argv[2])}});
     if (argc != 3 || std::string_view{argv[1]} != launcher_flag) return;
     const Channel channel{base::Fd{std::atoi(argv[2])}};
     run_stage(channel, [&] { launch(channel); });

@@ -64,6 +64,13 @@ Fd new_filesystem(const char* type, unsigned attributes, std::initializer_list<O
     return Fd{checked(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes), "mount a private", type)};
 }
 
+/// Empty files take the kernel's memory too, so their number grows with the size.
+Fd new_bounded_tmpfs(const std::string& size) {
+    const std::string files = std::to_string(1024 + std::stoull(size) / 4096);
+    return new_filesystem(
+        "tmpfs", inert, {{"source", "tmpfs"}, {"mode", "1777"}, {"size", size.c_str()}, {"nr_inodes", files.c_str()}});
+}
+
 /// Onto the entry `name` of `place`, even if it is a symlink, or without a name onto `place` itself.
 void attach(const Fd& mount, const Fd& place, std::string_view path, const std::string& name = "") {
     constexpr unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
@@ -98,6 +105,7 @@ public:
             case Do::make_directory:
             case Do::make_file:
             case Do::make_symlink: make(step); break;
+            case Do::mount_tmp: mount_tmp(step); break;
             case Do::seal: set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path); break;
             default:
                 const Fd mount = new_mount(step);
@@ -135,12 +143,25 @@ private:
             case Do::pin: return copy_tree(inside(step.path), 0, step.path);
             case Do::mount_tmpfs:
                 return new_filesystem("tmpfs", inert, {{"source", "tmpfs"}, {"mode", step.argument.c_str()}});
+            case Do::mount_shm: return new_bounded_tmpfs(step.argument);
             case Do::mount_devpts:
                 return new_filesystem("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC,
                                       {{"source", "devpts"}, {"ptmxmode", "666"}, {"mode", "620"}});
             case Do::mount_proc: return new_filesystem("proc", inert | MOUNT_ATTR_NOEXEC, {{"source", "proc"}});
             default: throw base::Error{"the plan has no mount for " + step.path};
         }
+    }
+
+    /// Each is a folder of one tmpfs. Older kernels copy only a mount that is attached, so that lies under the first.
+    void mount_tmp(const Step& step) {
+        const std::string name{base::file_name(step.path)};
+        if (!tmp_) {
+            tmp_ = new_bounded_tmpfs(step.argument);
+            attach(tmp_, parent_of(step.path), step.path, name);
+        }
+        const std::string folder = std::to_string(tmp_folders_++);
+        checked(::mkdirat(tmp_.get(), folder.c_str(), 01777), "create", step.path);
+        attach(copy_tree(locate(tmp_.get(), folder), 0, step.path), parent_of(step.path), step.path, name);
     }
 
     /// In a lasting private folder the entry may be there from an earlier run. It stays after this one too, since
@@ -159,7 +180,8 @@ private:
         checked(create(step, parent.get(), name.c_str()), "create", step.path);
     }
 
-    Fd root_, parent_;
+    Fd root_, parent_, tmp_;
+    int tmp_folders_ = 0;
     std::string parent_path_;
 };
 

@@ -187,7 +187,8 @@ def test_a_signal_is_128_plus_its_number(box, number):
 
 def test_a_timeout_is_124(box):
     done = box.stockade("run", "--timeout", "200ms", "--", "sleep", "50")
-    assert (done.returncode, done.stderr) == (124, b"stockade: timed out after 200ms\n")
+    assert done.returncode == 124
+    assert done.stderr == b"stockade: timed out after 200ms; raise it with --timeout or limits.timeout in the policy\n"
     assert box.run("sleep 50", "--timeout", "200ms")["status"] == "timeout"
 
 
