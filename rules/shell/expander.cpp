@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "rules/pattern.hpp"
+#include "rules/shell/arithmetic.hpp"
 #include "rules/shell/evaluator.hpp"
 
 namespace stockade::rules::shell {
@@ -109,8 +110,9 @@ void Expander::add_part(Fields& fields, const bash::Part& part, Mode mode) {
         if (process->is_output) world_.print(output);
         fields.add_quoted(analysis.files.open_pipe(output));
     } else if (const auto* arithmetic = std::get_if<bash::Arithmetic>(&part.node)) {
-        evaluate_arithmetic(text(arithmetic->expression));
-        emit(Value{Mark::number});
+        const Value expression = text(arithmetic->expression);
+        evaluate_arithmetic(expression);
+        emit(arithmetic_value(expression, world_.variables));
     } else {
         const Expansion found = parameter(std::get<bash::Parameter>(part.node));
         if (part.quoted && !found.is_list) fields.add_quoted({});

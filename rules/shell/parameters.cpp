@@ -61,7 +61,12 @@ Expander::Expansion Expander::look_up(const std::string& name, const Value* subs
             values_of(*index == 0 ? variables.value("0") : variables.read(Variables::positional).element(*index - 1))};
     }
     if (subscript == nullptr) return {values_of(variables.read(name).element(0))};
-    if (*subscript == "@" || *subscript == "*") return {variables.read(name).elements, *subscript == "@"};
+    if (*subscript == "@" || *subscript == "*") {
+        // After an assignment to one element, the values that it may have overwritten are still kept.
+        const std::vector<Value>& elements = variables.read(name).elements;
+        const bool is_jumbled = !elements.empty() && elements[0] == Variable::any_words();
+        return {is_jumbled ? std::vector{blur(elements) + Value{Mark::several}} : elements, *subscript == "@"};
+    }
 
     evaluate_arithmetic(*subscript);
     const Variable& variable = variables.read(name);

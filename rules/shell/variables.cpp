@@ -26,9 +26,13 @@ bool is_forgettable(const SharedMap<Variable>::Entry& entry) {
     return !is_shell_state(entry.name) && !entry.value->has_attributes();
 }
 
+std::string_view without_sign(const Value& value) {
+    return std::string_view{value.encoded()}.substr(value.encoded().starts_with('-') ? 1 : 0);
+}
+
 bool is_numeric(const Variable& variable) {
     return variable.elements.size() == 1 &&
-           (variable.elements[0] == Value{Mark::number} || base::is_number(variable.elements[0].encoded()));
+           (variable.elements[0] == Value{Mark::number} || base::is_number(without_sign(variable.elements[0])));
 }
 
 Variable join(const Variable* left_or_null, const Variable* right_or_null) {
@@ -74,7 +78,7 @@ Value one_of(const Value& word) {
 
 std::optional<Value> Variable::element(std::size_t index) const {
     for (std::size_t i = 0; i < std::min(index, elements.size()); ++i) {
-        if (is_plural(elements[i])) return elements[i].blurred();
+        if (is_plural(elements[i]) || elements[i].has(Mark::subpath)) return elements[i].blurred();
     }
     return index < elements.size() ? std::optional{one_of(elements[index])} : std::nullopt;
 }
