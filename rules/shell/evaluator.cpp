@@ -120,8 +120,8 @@ void Evaluator::conclude(const bash::Pipeline& pipeline, World end, Worlds& resu
         pipeline.commands.size() == 1 && std::holds_alternative<bash::SimpleCommand>(pipeline.commands[0].node);
     if (may_exit && is_simple && end.status == Status::failure && end.variables.has_option("errexit")) {
         end.flow = Flow::exited;
-    } else if (may_exit && substitution_depth_ > 0) {
-        // What was printed so far may be the whole value.
+    } else if (substitution_depth_ > 0 && end.status != Status::success && end.variables.may_have_option("errexit")) {
+        // What was printed so far may be the whole value. Even in a condition: `!` does not always turn `set -e` off.
         World early = end;
         early.flow = Flow::exited;
         gather(results, only(std::move(early)));
