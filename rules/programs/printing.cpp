@@ -79,6 +79,12 @@ Value format_printf(std::span<const Value> operands) {
     if (!operands[0].is_known() || operands[0].encoded().size() * operands.size() > max_work)
         return joined(operands).blurred();
     std::span<const Value> arguments = operands.subspan(1);
+    // After a word that may be none or many, it is not known which conversion takes which.
+    const std::string& format = operands[0].encoded();
+    if (std::count(format.begin(), format.end(), '%') > 1 &&
+        std::any_of(arguments.begin(), arguments.end(), shell::is_plural)) {
+        return joined(operands).blurred();
+    }
     Value output;
     for (std::size_t before = arguments.size() + 1; arguments.size() < before;) {
         before = arguments.size();

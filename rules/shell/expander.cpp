@@ -121,6 +121,11 @@ void Expander::add_part(Fields& fields, const bash::Part& part, Mode mode) {
         const Value glue = found.is_list             ? Value{" "}
                            : separators().is_known() ? separators().slice(0, 1)
                                                      : Value::unknown();
+        // Under another IFS, bash keeps some empty elements of an unquoted list and drops others.
+        const bool has_gaps =
+            found.values.size() > 1 && std::count(found.values.begin(), found.values.end(), Value{}) > 0;
+        if (has_gaps && !part.quoted && mode == Mode::argument && !(separators() == " \t\n"))
+            return emit(Value::unknown());
         for (const Value& value : found.values) {
             if (&value != found.values.data()) stays_apart ? fields.end_word() : emit(glue);
             emit(stays_apart ? value : one_of(value));

@@ -51,6 +51,8 @@ TEST_CASE("words are expanded as bash expands them") {
         {"m ~ ~/a k=~ '~'", "/home/dev,/home/dev/a,k=/home/dev,~"},
         {"m $(cat <<< a:~)", "a:/home/dev"},
         {"m *.txt", "*.txt"},
+        {"m $(printf '%s-%s ' *.txt a)", "?"},
+        {"set -- '' a; IFS=:; m $@", "?"},
         {"! m $(set -e; echo a; false; echo b)", "?"},
         {"n=5; m $((n - 2 * (3 + 1))) $((-7 / 2)) $((-7 % $n))", "-3,-3,-2"},
         {"n=5; m $((n++)) $((010)) $((1 / 0)) $((2 ** 3)) $((1 << 2)) $((n))", "?,?,?,?,?,?"},
