@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "rules/pattern.hpp"
+#include "rules/programs/programs.hpp"
 #include "rules/shell/arithmetic.hpp"
 #include "rules/shell/evaluator.hpp"
 
@@ -121,11 +122,11 @@ void Expander::add_part(Fields& fields, const bash::Part& part, Mode mode) {
         const Value glue = found.is_list             ? Value{" "}
                            : separators().is_known() ? separators().slice(0, 1)
                                                      : Value::unknown();
-        // Under another IFS, bash keeps some empty elements of an unquoted list and drops others.
-        const bool has_gaps =
-            found.values.size() > 1 && std::count(found.values.begin(), found.values.end(), Value{}) > 0;
-        if (has_gaps && !part.quoted && mode == Mode::argument && !(separators() == " \t\n"))
-            return emit(Value::unknown());
+        // Under another IFS, bash splits an unquoted list by rules that change with the operation and its version.
+        const bool is_odd = separators().empty() || std::count(found.values.begin(), found.values.end(), Value{}) > 0;
+        if (found.values.size() > 1 && is_odd && !part.quoted && mode == Mode::argument && !(separators() == " \t\n")) {
+            return emit(joined(found.values).blurred());
+        }
         for (const Value& value : found.values) {
             if (&value != found.values.data()) stays_apart ? fields.end_word() : emit(glue);
             emit(stays_apart ? value : one_of(value));
