@@ -14,6 +14,7 @@
 #include "cli/screening_flags.hpp"
 #include "cli/subcommands.hpp"
 #include "engine/approver.hpp"
+#include "engine/network/network.hpp"
 #include "engine/pipeline.hpp"
 #include "engine/saved_form.hpp"
 #include "gate/diagnostics.hpp"
@@ -44,7 +45,7 @@ Examples:
 struct RunFlags {
     ScreeningFlags screening;
     std::optional<std::string> approver, timeout, memory, max_processes, max_output, backend;
-    std::vector<std::string> env;
+    std::vector<std::string> env, published;
 
     std::vector<Option> options() {
         return screening.options_with({
@@ -54,6 +55,8 @@ struct RunFlags {
             {"--max-procs", "N", &max_processes, "Limit how many processes and threads it has at once"},
             {"--max-output", "SIZE", &max_output, "Keep this much of each stream (1MiB with --json)"},
             {"--env", "NAME[=VALUE]", &env, "Pass a variable in, or set one (repeatable)"},
+            {"--publish", "[HOSTPORT:]PORT", &published,
+             "Let the host reach a server inside, on localhost (repeatable)"},
             {"--backend", "NAME", &backend, "auto (the default) or native"},
         });
     }
@@ -72,6 +75,12 @@ engine::Setup prepare_run(const RunFlags& flags, const base::Host& host) {
     if (flags.screening.json && !setup.policy.limits.output)
         setup.policy.limits.output = rules::default_captured_output;
     return setup;
+}
+
+std::vector<executor::PublishedPort> published_ports(const RunFlags& flags) {
+    std::vector<executor::PublishedPort> ports;
+    for (const std::string& text : flags.published) ports.push_back(engine::parse_published_port(text));
+    return ports;
 }
 
 int exit_status_of(const engine::RunResult& result) {
@@ -169,6 +178,7 @@ int run_command(Words words) {
         .approver = engine::approver_for(flags.approver.value_or("tty"), setup),
         .streams = flags.screening.json ? executor::Streams::capture : executor::Streams::inherit,
         .backend = flags.backend.value_or("auto"),
+        .published = published_ports(flags),
     };
     std::vector<std::string> notices = engine::saved_form_notices(code, setup);
     notices.insert(notices.begin(), setup.notices.begin(), setup.notices.end());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "engine/network/network.hpp"
 #include "rules/places.hpp"
 
 namespace stockade::engine {
@@ -81,11 +82,15 @@ base::Environment make_environment(const Setup& setup, const Site& site) {
     if (!site.git.global.empty()) environment["GIT_CONFIG_GLOBAL"] = site.git.global;
     // Root's tar restores owners, and fails when it cannot.
     if (::geteuid() == 0) environment["TAR_OPTIONS"] = "--no-same-owner";
+    for (const auto& [name, value] : site.loan.variables) environment[name] = value;
 
     for (const auto& name : setup.policy.env.pass) {
+        if (name.value == "SSH_AUTH_SOCK") continue;  // It is lent, under the socket's real path.
         if (const auto value = host.variable(name.value)) environment[name.value] = *value;
     }
     for (const auto& [name, value] : setup.policy.env.set) environment[name] = value;
+    if (!site.loan.programs.empty()) environment["PATH"].insert(0, site.loan.programs + ':');
+    hide_credentials(environment, setup);
     environment["STOCKADE_SANDBOX"] = "1";
     return environment;
 }

@@ -6,8 +6,8 @@
 
 namespace stockade::engine {
 
-/// The sandbox's environment: the caller's variables that are on an allowlist, the places of the private caches, and
-/// what the policy passes or sets.
+/// The sandbox's environment: the caller's variables that are on an allowlist, the places of the private caches, what
+/// is lent, and what the policy passes or sets. A credential's value is never in it.
 base::Environment make_environment(const Setup& setup, const Site& site);
 
 }  // namespace stockade::engine

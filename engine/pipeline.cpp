@@ -10,6 +10,7 @@
 #include "engine/environment.hpp"
 #include "engine/guard/guard.hpp"
 #include "engine/invocation.hpp"
+#include "engine/network/network.hpp"
 #include "engine/placeholders.hpp"
 #include "engine/plan.hpp"
 #include "gate/audit_log.hpp"
@@ -54,7 +55,8 @@ struct Launchpad {
 };
 
 void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
-    const Allowance allowance{result.report.writes_git, result.decision.grants};
+    const Allowance allowance{result.report.writes_git, result.decision.grants, seeks_unknown_host(result.report),
+                              options.published};
     // First, so that the survey does not find stockade's own folder missing.
     const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
     const Site site = survey(setup, scratch.folders(), allowance);
@@ -131,7 +133,7 @@ RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
 
     Launchpad pad{code, setup, options};
     gate::Request request{code.text, code.language, code.name, context.cwd, context.workspace, check(code, setup)};
-    gate::AuditLog log{context.host};
+    gate::AuditLog log{context.host, credential_values(setup)};
     RunResult result{.decision = gate::decide(request, options.approver, context.host.state_directory())};
     const std::string id = log.record(request, result.decision);
     result.report = std::move(request.report);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "engine/network/network.hpp"
 #include "rules/places.hpp"
 
 namespace stockade::engine {
@@ -21,7 +22,7 @@ using rules::Grant;
 class Planner {
 public:
     Planner(const Setup& setup, const Site& site, const Allowance& allowance)
-        : context_{setup.context}, policy_{setup.policy}, site_{site}, allowance_{allowance} {}
+        : setup_{setup}, context_{setup.context}, policy_{setup.policy}, site_{site}, allowance_{allowance} {}
 
     Plan make() {
         show_machine();
@@ -32,6 +33,7 @@ public:
         settle_repository();
         protect();
         drop_needless_writes();
+        open_network();
         plan_.spec.limits = sandbox_limits(policy_.limits);
         plan_.spec.required_guarantees = policy_.required_guarantees;
         return std::move(plan_);
@@ -66,10 +68,16 @@ private:
         for (const auto& entry : policy_.filesystem.deny) set(entry.value, Access::deny);
     }
 
+    /// After `protect`, since an agent's socket may be in a folder of credentials.
+    void open_network() {
+        for (const std::string& path : site_.loan.shown) set(path, Access::read);
+        for (const std::string& text : site_.loan.notices) notice(text);
+        plan_.spec.network = make_network(setup_, allowance_, plan_.notices);
+    }
+
     void apply(const Grant& grant) {
-        if (grant.kind == Grant::Kind::connect) {
-            notice(fmt::format("{} was approved, but this version runs every command without a network", grant.target));
-        } else if (is_denied(grant.target)) {
+        if (grant.kind == Grant::Kind::connect || grant.kind == Grant::Kind::agent) return;
+        if (is_denied(grant.target)) {
             notice(fmt::format("{} stays closed, because the policy denies it", grant.target));
         } else if (grant.kind == Grant::Kind::read) {
             open_for_reading(grant.target, true);
@@ -240,6 +248,7 @@ private:
 
     void notice(std::string text) { plan_.notices.push_back(std::move(text)); }
 
+    const Setup& setup_;
     const rules::Context& context_;
     const rules::Policy& policy_;
     const Site& site_;

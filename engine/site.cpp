@@ -80,6 +80,8 @@ Site survey(const Setup& setup, const Scratch& scratch, const Allowance& allowan
               .tools = rules::toolchain_paths(host, context.workspace),
               .repository = git::find_repository(context.workspace)};
     site.git = git::read_settings(host, context.workspace, site.repository, site.scratch.git());
+    site.loan = arrange_loan(setup, allowance, scratch, site.git.may_sign);
+    site.git.copies.insert(site.loan.files.begin(), site.loan.files.end());
 
     const bool opens_more = !allowance.grants.empty() || !setup.policy.filesystem.write.empty();
     Resolver resolver;

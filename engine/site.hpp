@@ -6,6 +6,7 @@
 
 #include "engine/git/repository.hpp"
 #include "engine/git/settings.hpp"
+#include "engine/network/loan.hpp"
 #include "engine/resolver.hpp"
 #include "engine/scratch.hpp"
 #include "engine/setup.hpp"
@@ -17,6 +18,8 @@ namespace stockade::engine {
 struct Allowance {
     bool writes_git = false;
     std::vector<rules::Grant> grants;
+    bool seeks_unknown_host = false;  ///< The proxy is then started in any case, so that its refusal names the host.
+    std::vector<executor::PublishedPort> published;
 };
 
 /// What planning a sandbox has to know about the disk.
@@ -25,6 +28,7 @@ struct Site {
     std::vector<std::string> tools;  ///< Toolchains, package stores, and what git's settings name.
     std::optional<git::Repository> repository;
     git::Settings git;
+    Loan loan;
     std::vector<Place> credentials;
     std::vector<Place> runs_later;  ///< Start-up files, protected workspace entries and hooks.
     std::vector<Place> own;         ///< stockade's folders and the policy's files.

@@ -80,7 +80,9 @@ std::string audit_log_path(const base::Host& host) {
     return base::join_path(host.state_directory(), "audit.jsonl");
 }
 
-AuditLog::AuditLog(const base::Host& host) : secrets_{secret_values(host.environment)} {
+AuditLog::AuditLog(const base::Host& host, const std::vector<std::string>& more_secrets)
+    : secrets_{secret_values(host.environment)} {
+    secrets_.insert(secrets_.end(), more_secrets.begin(), more_secrets.end());
     base::make_directories(host.state_directory());
     file_ = base::open_file(audit_log_path(host), O_WRONLY | O_APPEND | O_CREAT, 0600);
 }

@@ -21,7 +21,7 @@ struct Ending {
     std::vector<Denial> denials;
 };
 
-std::string audit_log_path(const base::Host& host);
+std::string audit_log_path(const base::Host& host, const std::vector<std::string>& more_secrets = {});
 
 /// Appends one JSON line for each decision and each result, with secrets redacted. Throws if it cannot.
 class AuditLog {

@@ -16,9 +16,9 @@ constexpr int max_included_files = 64;
 /// Work that git sends to the background would be killed with the sandbox, and leave its locks behind.
 constexpr std::string_view stay_in_foreground = "[gc]\n\tautoDetach = false\n[maintenance]\n\tautoDetach = false\n";
 
-/// Addresses, headers and the sections of other tools hold tokens. Signing needs keys that the sandbox hides.
+/// Addresses, headers and the sections of other tools hold tokens.
 bool is_shown(std::string_view key) {
-    if (key.ends_with(".gpgsign") || key == "tag.forcesignannotated") return false;
+    if (key == "gpg.format") return true;
     if (base::is_one_of(key, {"core.askpass", "core.sshcommand", "core.gitproxy", "core.fsmonitor"})) return false;
     return base::is_one_of(
         key.substr(0, key.find('.')),
@@ -30,6 +30,10 @@ bool is_shown(std::string_view key) {
 
 bool is_include(std::string_view key) {
     return key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"));
+}
+
+bool is_about_signing(const ConfigItem& item) {
+    return item.key.ends_with(".gpgsign") || base::is_one_of(item.key, {"tag.forcesignannotated", "user.signingkey"});
 }
 
 class SettingsReader {
@@ -68,7 +72,9 @@ public:
 private:
     std::vector<ConfigItem> load(const std::string& path) {
         const auto text = files_left_-- > 0 ? base::peek_file(path, max_config_size) : std::nullopt;
-        return parse_config(text.value_or("")).value_or(std::vector<ConfigItem>{});
+        std::vector<ConfigItem> items = parse_config(text.value_or("")).value_or(std::vector<ConfigItem>{});
+        settings_.may_sign = settings_.may_sign || std::any_of(items.begin(), items.end(), is_about_signing);
+        return items;
     }
 
     /// Notes what a setting makes git run or read as configuration. Returns the file that it includes.
@@ -131,7 +137,7 @@ void write_copies(const Settings& settings) {
     for (const auto& [path, text] : settings.copies) {
         if (base::file_type(path) == base::FileType::regular) continue;
         base::make_directories(std::string{base::parent_path(path)});
-        base::replace_file(path, text);
+        base::replace_file(path, text, text.starts_with("#!") ? 0700 : 0600);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "rules/commands/matching.hpp"
-#include "rules/judge/network.hpp"
+#include "rules/programs/connections.hpp"
 #include "rules/programs/programs.hpp"
 #include "rules/programs/scripts.hpp"
 #include "rules/shell/expander.hpp"
@@ -56,7 +56,10 @@ public:
             analysis_.ledger.record_opaque(
                 fmt::format("{} is a program that screening cannot see into", run_.invocation.program));
         }
-        if (usage_.needs_network) connect({});
+        if (usage_.needs_network) {
+            judge_usual_hosts(run_);
+            sees_download_ = true;
+        }
         // Inputs first, so that what is written is known to come from the network.
         for (const Argument& argument : arguments_) take_input(argument);
         for (const Argument& argument : arguments_) change(argument);
@@ -73,8 +76,8 @@ private:
 
     [[nodiscard]] Value unknown_output() const { return Value{sees_download_ ? Mark::download : Mark::anything}; }
 
-    void connect(const Endpoint& endpoint) {
-        judge_connection(endpoint, run_.invocation.title(), analysis_.policy, analysis_.ledger);
+    void connect(const Value& address) {
+        judge_address(run_, address);
         sees_download_ = true;
     }
 
@@ -102,7 +105,7 @@ private:
                 break;
             case Role::url:
                 if (value.encoded().starts_with('/')) break;  // A local socket, as in `psql -h /run/postgresql`.
-                value.encoded().starts_with("file://") ? read(value.slice(7)) : connect(endpoint_of(value));
+                value.encoded().starts_with("file://") ? read(value.slice(7)) : connect(value);
                 break;
             case Role::code:
                 if (analysis_.judge_code_source(value, program)) {

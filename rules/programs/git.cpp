@@ -2,10 +2,10 @@
 
 #include "base/text.hpp"
 #include "rules/commands/matching.hpp"
-#include "rules/judge/network.hpp"
+#include "rules/judge/path_kinds.hpp"
 #include "rules/pattern.hpp"
 #include "rules/places.hpp"
-#include "rules/programs/programs.hpp"
+#include "rules/programs/connections.hpp"
 
 namespace stockade::rules {
 namespace {
@@ -94,21 +94,14 @@ void judge_config(const Run& run, const Directory& cwd) {
         {"git.config-program", fmt::format("{} makes git run other code from then on", operands[0].display()), key});
 }
 
-/// A remote is a URL, a path, or a name whose URL is in the repository's settings.
-void judge_remote(const Run& run, const Directory& cwd, const std::string& subcommand) {
-    const Invocation& invocation = run.invocation;
-    const Value remote = invocation.operands.empty() ? Value{"origin"} : invocation.operands[0].value;
-    const std::string& text = remote.encoded();
-    if (text.starts_with("ext::")) {
-        run.start_shell(remote.slice(5));
-    } else if (text.find(':') < text.find('/') && !text.starts_with("file://")) {
-        judge_connection(endpoint_of(remote), invocation.title(), run.analysis.policy, run.analysis.ledger);
-    } else if (matches_pattern("/*|.|./*|..|../*|file://*", text) ||
-               (subcommand == "clone" && !remote.has_open_gap())) {
-        const Value path = remote.slice(text.starts_with("file://") ? 7 : 0);
-        run.analysis.fence.judge(subcommand == "push" ? Access::write_tree : Access::read, path, cwd);
-    } else {
-        judge_connection({}, invocation.title(), run.analysis.policy, run.analysis.ledger);
+/// `git show HEAD:.env` prints the file as surely as cat does.
+void judge_stored_files(const Run& run) {
+    for (const Value& operand : run.invocation.operand_values()) {
+        const std::size_t colon = operand.encoded().rfind(':');
+        if (colon == std::string::npos || !is_env_file({"/", operand.slice(colon + 1)})) continue;
+        run.analysis.ledger.raise({"fs.read-secret-file",
+                                   fmt::format("reads {}, which usually holds secrets", operand.display()),
+                                   operand.text().value_or("")});
     }
 }
 
@@ -146,8 +139,11 @@ Value run_git(const Run& run) {
     const Value output = run_described(run);
     if (subcommand == "config") judge_config(run, cwd);
     if (subcommand == "checkout") judge_checkout(run, cwd);
-    if (base::is_one_of(subcommand, {"clone", "fetch", "pull", "push", "ls-remote"}) && !invocation.has("--help"))
-        judge_remote(run, cwd, subcommand);
+    if (base::is_one_of(subcommand, {"show", "cat-file", "diff"})) judge_stored_files(run);
+    if (!invocation.has("--help")) {
+        judge_git_remotes(run);
+        judge_git_signing(run);
+    }
     if (subcommand == "clone" && invocation.operands.size() == 1) {
         const Value name = file_name_of(invocation.operands[0].value);
         run.analysis.make_directory(name.slice(0, name.encoded().size() - (name.encoded().ends_with(".git") ? 4 : 0)),

@@ -70,7 +70,7 @@ TEST_CASE("a finding asks for the smallest grant that lets its effect happen") {
     CHECK(grants("rm ~/notes/a.txt") == std::vector<Grant>{{Grant::Kind::write_directory, notes}});
     CHECK(grants("mkdir -p ~/notes/new") == std::vector<Grant>{{Grant::Kind::write_directory, notes + "/new"}});
     CHECK(grants("mkdir ~/notes/new") == std::vector<Grant>{{Grant::Kind::write_directory, notes}});
-    CHECK(grants("curl https://Example.com./a") == std::vector<Grant>{{Grant::Kind::connect, "example.com"}});
+    CHECK(grants("curl https://Example.com./a") == std::vector<Grant>{{Grant::Kind::connect, "example.com:443"}});
     CHECK(grants("rm -r ~/notes").empty());
     CHECK(grants("ls ~/.ssh").empty());
 }
