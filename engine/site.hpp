@@ -10,6 +10,7 @@
 #include "engine/resolver.hpp"
 #include "engine/scratch.hpp"
 #include "engine/setup.hpp"
+#include "executor/network.hpp"
 #include "rules/report.hpp"
 
 namespace stockade::engine {

@@ -21,13 +21,13 @@ struct Ending {
     std::vector<Denial> denials;
 };
 
-std::string audit_log_path(const base::Host& host, const std::vector<std::string>& more_secrets = {});
+std::string audit_log_path(const base::Host& host);
 
 /// Appends one JSON line for each decision and each result, with secrets redacted. Throws if it cannot.
 class AuditLog {
 public:
     /// Opens the log in the host's state directory. The values of the host's secret variables are redacted too.
-    explicit AuditLog(const base::Host& host);
+    explicit AuditLog(const base::Host& host, const std::vector<std::string>& more_secrets = {});
 
     /// Returns the id that ties the run's result to this decision.
     std::string record(const Request& request, const Decision& decision);

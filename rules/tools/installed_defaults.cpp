@@ -11,12 +11,6 @@ namespace {
 
 using base::join_path;
 
-/// The folder above the `bin` that a program really is in; empty if it is not installed.
-std::string installation_of(std::string_view program, const Context& context) {
-    const std::optional<std::string> path = find_installed(program, context);
-    return path ? std::string{base::parent_path(base::parent_path(*path))} : "";
-}
-
 /// The first file that one of the patterns matches.
 std::string first_text(const std::vector<std::string>& patterns, const Context& context) {
     for (const std::string& pattern : patterns) {

@@ -34,7 +34,7 @@ struct Option {
 struct Manager {
     std::string_view programs;  ///< A pattern.
     std::span<const Option> options;
-    // Strongest first. In these, "CONFIG/" is the XDG folder and "CARGO/" is Cargo's.
+    // Strongest first. In these, "CONFIG/" is the XDG folder, "CARGO/" is Cargo's and "NODE/" is node's prefix.
     std::string_view project_files, user_files, system_files;
     std::string_view moved_by;  ///< Variables that name a file to read in place of the user's.
     Words (*built_in)(const Context&) = nullptr;
@@ -91,7 +91,7 @@ constexpr Option go[] = {
 constexpr Option ruby[] = {{primary, "-s --source", "", "source|sources"}};
 
 constexpr Manager managers[] = {
-    {"npm|npx|pnpm|pnpx|bun|bunx", npm, ".npmrc", "~/.npmrc", "/usr/local/etc/npmrc /usr/etc/npmrc /etc/npmrc",
+    {"npm|npx|pnpm|pnpx|bun|bunx", npm, ".npmrc", "~/.npmrc", "NODE/etc/npmrc NODE/../etc/npmrc",
      "npm_config_userconfig NPM_CONFIG_USERCONFIG", npm_default, as_npmrc},
     {"yarn", yarn, ".yarnrc.yml .yarnrc .npmrc", "~/.yarnrc.yml ~/.yarnrc ~/.npmrc", "", ""},
     {"pip|pipx", pip, "", "CONFIG/pip/pip.conf ~/.pip/pip.conf", "/etc/pip.conf /etc/xdg/pip/pip.conf",
@@ -114,8 +114,13 @@ std::optional<std::string> first_variable(std::string_view names, const Surround
     return std::nullopt;
 }
 
-std::string located(std::string_view name, const base::Host& host) {
+std::string located(std::string_view name, const Context& context) {
+    const base::Host& host = context.host;
     const std::string_view rest = name.substr(name.find('/') + 1);
+    if (name.starts_with("NODE/")) {
+        const std::string prefix = installation_of("node", context);
+        return prefix.empty() ? "" : base::join_path(prefix, rest);
+    }
     if (name.starts_with("CONFIG/")) return base::join_path(host.xdg_directory("CONFIG", ".config"), rest);
     return name.starts_with("CARGO/") ? base::join_path(cargo_home(host), rest) : base::expand_home(name, host.home);
 }
@@ -139,7 +144,7 @@ public:
     }
 
     void add_all(std::string_view names) {
-        for (const std::string_view name : base::split(names, " ")) add(located(name, around_.context.host));
+        for (const std::string_view name : base::split(names, " ")) add(located(name, around_.context));
     }
 
     [[nodiscard]] Entries entries_for(const Option& option) const {
@@ -154,6 +159,7 @@ public:
 
 private:
     void add(const std::string& path) {
+        if (!path.starts_with('/')) return;
         if (const auto text = around_.read(path)) files_.push_back(read_settings_file(path, *text));
     }
 

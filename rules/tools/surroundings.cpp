@@ -33,4 +33,9 @@ std::optional<std::string> find_installed(std::string_view program, const Contex
     return std::nullopt;
 }
 
+std::string installation_of(std::string_view program, const Context& context) {
+    const std::optional<std::string> path = find_installed(program, context);
+    return path ? std::string{base::parent_path(base::parent_path(*path))} : "";
+}
+
 }  // namespace stockade::rules

@@ -30,4 +30,7 @@ std::vector<std::string> paths_matching(const std::string& pattern);
 /// The real path of a program on the caller's PATH. Never one of the workspace's.
 std::optional<std::string> find_installed(std::string_view program, const Context& context);
 
+/// The folder above the `bin` that a program really is in; empty if it is not installed.
+std::string installation_of(std::string_view program, const Context& context);
+
 }  // namespace stockade::rules
