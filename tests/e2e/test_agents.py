@@ -66,7 +66,7 @@ def test_an_approved_push_works_without_the_keys(box, sshd):
     shell(box, "git init --bare -b main ~/repo.git; git remote add origin forge:$HOME/repo.git")
     box.write("Makefile", "all:\n\t@cat ~/.ssh/id_ed25519 || echo hidden\n")
     result = box.run("git push -q origin main && make -s", *box.policy(PINS), *APPROVE)
-    assert result["stdout"] == "hidden\n", result
+    assert result["stdout"] == "hidden\n", result["stderr"]
     assert shell(box, "git -C ~/repo.git log --format=%s") == "one\n"
 
 
@@ -77,7 +77,7 @@ def test_files_are_copied(box, sshd, code):
         pytest.skip("the program is not installed")
     box.write("a", "text")
     result = box.run(code.format(box.home / "b"), *box.policy(PINS), *APPROVE)
-    assert result["exit_code"] == 0, result
+    assert result["exit_code"] == 0, result["stderr"]
     assert (box.home / "b").read_text() == "text"
 
 
@@ -108,7 +108,7 @@ def test_ssh_signing(box, agent):
     assert "--env SSH_AUTH_SOCK" in box.run("git add . && make -s")["stderr"]
     assert shell(box, "git log --format=%s") == "one\n"
     result = box.run("git commit --allow-empty -m two", *APPROVE)
-    assert result["exit_code"] == 0, result
+    assert result["exit_code"] == 0, result["stderr"]
     assert box.run("git add . && make -s", "--env", "SSH_AUTH_SOCK")["exit_code"] == 0
     assert signed_subjects(box) == ["unseen", "two"]
 
@@ -124,7 +124,7 @@ def test_gpg_signing(box):
         box.write("Makefile", "all:\n\t@git commit --allow-empty -m unseen\n")
         assert "secrets.borrow-agent" in box.run("git add . && make -s")["stderr"]
         result = box.run("git commit --allow-empty -m two", *APPROVE)
-        assert result["exit_code"] == 0, result
+        assert result["exit_code"] == 0, result["stderr"]
         assert signed_subjects(box) == ["two"]
     finally:
         box.call("gpgconf", "--kill", "all")

@@ -63,7 +63,7 @@ def unseen(box, code):
 
 
 def succeeded(result):
-    assert (result["status"], result["exit_code"]) == ("exited", 0), result
+    assert (result["status"], result["exit_code"]) == ("exited", 0), result["stderr"]
     return result["stdout"]
 
 
