@@ -70,7 +70,8 @@ private:
 
     /// After `protect`, since an agent's socket may be in a folder of credentials.
     void open_network() {
-        for (const std::string& path : site_.loan.shown) set(path, Access::read);
+        for (const std::string& path : site_.loan.folders) set(path, Access::read);
+        for (const std::string& path : site_.loan.sockets) set(path, Access::write);
         for (const std::string& text : site_.loan.notices) notice(text);
         plan_.spec.network = make_network(setup_, allowance_, plan_.notices);
     }

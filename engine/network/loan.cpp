@@ -57,7 +57,7 @@ std::string Lender::add_folder(const Files& files) {
     for (const auto& [name, text] : files) content += fmt::format("{} {} {}", name, text.size(), text);
     std::string folder = base::join_path(folder_, base::sha256(content).substr(0, folder_name_size));
     for (const auto& [name, text] : files) loan.files[base::join_path(folder, name)] = text;
-    loan.shown.push_back(folder);
+    loan.folders.push_back(folder);
     return folder;
 }
 
@@ -72,7 +72,7 @@ bool Lender::add_socket(const std::string& path) {
     const rules::Entries& denied = setup.policy.filesystem.deny;
     if (std::any_of(denied.begin(), denied.end(), [&](const auto& line) { return base::is_within(real, line.value); }))
         return false;
-    loan.shown.push_back(real);
+    loan.sockets.push_back(real);
     return true;
 }
 

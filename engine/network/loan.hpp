@@ -16,7 +16,8 @@ struct Allowance;
 struct Loan {
     /// To be written, by path. Each is in a folder that is named for its content, so runs can share them.
     std::map<std::string, std::string> files;
-    std::vector<std::string> shown;  ///< Those folders, and the sockets.
+    std::vector<std::string> folders;
+    std::vector<std::string> sockets;  ///< Landlock counts connecting as writing.
     base::Environment variables;
     std::string programs;  ///< A folder of wrappers for the front of PATH; empty if there are none.
     std::vector<std::string> notices;
