@@ -15,7 +15,7 @@ namespace stockade::executor {
 struct Step {
     enum class Kind : std::uint8_t {
         make_directory,
-        make_file,
+        make_file,     ///< Holding `argument`.
         make_symlink,  ///< To `argument`.
         bind_read,     ///< The host's `argument`, like the next two.
         bind_write,

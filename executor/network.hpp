@@ -9,6 +9,10 @@
 
 namespace stockade::executor {
 
+/// In a sandbox with a network, `$STOCKADE_CONNECT HOST PORT` joins its stdin and stdout to a connection through the
+/// proxy, as ssh's ProxyCommand wants. A refusal goes to stderr, with exit status 1.
+inline constexpr const char* connect_variable = "STOCKADE_CONNECT";
+
 /// A secret that stays outside. The proxy sets `header` to `value` in each request for `host`, over TLS that it
 /// terminates, or over plain HTTP if the host's address is loopback.
 struct Credential {

@@ -25,6 +25,8 @@ void transfer(Archive& archive, PlanType& plan) {
     archive(plan.descriptors);
     archive(plan.signal_mask);
     archive(plan.limits);
+    archive(plan.ports.listening);
+    archive(plan.ports.published);
 }
 
 struct Writer {

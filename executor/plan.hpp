@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "executor/layout.hpp"
+#include "executor/proxy/ports.hpp"
 #include "executor/spec.hpp"
 
 namespace stockade::executor {
@@ -19,6 +20,7 @@ struct Plan {
     std::vector<int> descriptors;  ///< Those above 2 that stay open.
     sigset_t signal_mask{};
     Limits limits;
+    proxy::Ports ports;
 };
 
 /// Throws if the command cannot be passed to a program unchanged, or cannot start in its directory.

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "executor/limits/warden.hpp"
+#include "executor/proxy/proxy.hpp"
 #include "executor/supervise.hpp"
 
 namespace stockade::executor {
@@ -82,11 +83,14 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
 }
 
 Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, Warden& warden,
-                  std::span<Output> outputs) {
+                  std::optional<proxy::Proxy>& proxy, std::span<Output> outputs) {
     std::optional<SignalRelay> signals;
     if (command.forward_signals) signals.emplace();
-    sandbox.start(make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{}));
+    Plan plan = make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{});
+    if (proxy) proxy->add_to(plan);
+    sandbox.start(plan);
     try {
+        if (proxy) proxy->start(sandbox.fd());
         warden.watch(sandbox);
         return supervise(sandbox, outputs, signals ? &*signals : nullptr, spec.limits.timeout);
     } catch (...) {
@@ -114,15 +118,18 @@ Standby::~Standby() = default;
 Result Standby::run(const Spec& spec, const Command& command, std::string_view backend) {
     Warden warden{spec.limits};
     Result result = choose_backend(spec, backend, warden);
+    std::optional<proxy::Proxy> proxy;
+    if (!spec.network.is_off()) proxy.emplace(spec.network);
     const auto start = std::chrono::steady_clock::now();
     Plumbing& plumbing = parts_->plumbing;
-    const auto [status, timed_out, usage] = run_to_end(spec, command, parts_->sandbox, warden, plumbing.outputs);
+    const auto [status, timed_out, usage] = run_to_end(spec, command, parts_->sandbox, warden, proxy, plumbing.outputs);
     result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 
     result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (WIFSIGNALED(status)) result.status = Result::Status::signaled;
     if (timed_out) result.status = Result::Status::timeout;
     warden.report(usage, result);
+    if (proxy) result.refusals = proxy->finish();
     if (!plumbing.outputs.empty()) result.out = plumbing.outputs[0].finish();
     if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
     if (!plumbing.outputs.empty()) result.last_errors = plumbing.outputs.back().recent();

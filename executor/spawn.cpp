@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "executor/channel.hpp"
+#include "executor/signals_blocked.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -44,21 +45,6 @@ struct HandOver {
     static void on_exec_error(Launcher&, const process::filesystem::path&, const char* const*&, const error_code&) {
         ::_exit(EXIT_FAILURE);
     }
-};
-
-class AllSignalsBlocked {
-public:
-    AllSignalsBlocked() {
-        sigset_t all;
-        ::sigfillset(&all);
-        ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
-    }
-    AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-    AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-    ~AllSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
-private:
-    sigset_t previous_{};
 };
 
 }  // namespace

@@ -19,6 +19,7 @@
 #include "executor/launcher/root.hpp"
 #include "executor/limits/warden.hpp"
 #include "executor/plan.hpp"
+#include "executor/proxy/connector.hpp"
 #include "executor/run.hpp"
 
 namespace stockade::executor {
@@ -41,10 +42,12 @@ namespace {
     std::vector<int> kept = inherited;
     kept.push_back(channel.fd());
     close_all_but(kept);
+    base::Fd link = proxy::hand_out_listeners(plan.ports, channel.fd());
     drop_privileges();
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
     restrict_paths(plan.layout.writable, inherited);  // After the last mount: Landlock forbids mounting.
     filter_system_calls();                            // Last, so the filter need not allow our setup.
+    proxy::supply_sockets(std::move(link));
     run_as_init(plan, channel);
 }
 
@@ -82,6 +85,7 @@ void launch(const Channel& channel) {
 }  // namespace
 
 void become_launcher_if_asked(int argc, char** argv) {
+    proxy::become_connector_if_asked(argc, argv);
     if (argc == 3 && std::string_view{argv[1]} == warden_flag) serve_as_warden(Channel{base::Fd{std::atoi(argv[2])}});
     if (argc != 3 || std::string_view{argv[1]} != launcher_flag) return;
     const Channel channel{base::Fd{std::atoi(argv[2])}};

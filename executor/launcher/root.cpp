@@ -92,6 +92,12 @@ int create(const Step& step, int directory, const char* name) {
     return ::symlinkat(step.argument.c_str(), directory, name);
 }
 
+void write_new_file(const Step& step, const Fd& directory, const std::string& name) {
+    constexpr int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const Fd file{checked(::openat(directory.get(), name.c_str(), flags, 0644), "create", step.path)};
+    base::write_all(file.get(), step.argument, step.path);
+}
+
 class Root {
 public:
     /// The new root is stacked on the old one, where absolute paths do not see it: they still name the host's files.
@@ -169,6 +175,7 @@ private:
     void make(const Step& step) {
         const Fd& parent = parent_of(step.path);
         const std::string name{base::file_name(step.path)};
+        if (step.kind == Do::make_file && !step.argument.empty()) return write_new_file(step, parent, name);
         if (create(step, parent.get(), name.c_str()) == 0) return;
         if (errno != EEXIST) base::throw_errno("create", step.path);
         if (step.kind == Do::make_symlink) return;
