@@ -20,5 +20,7 @@ foreach(folder base parser rules gate executor engine cli)
 endforeach()
 
 target_link_libraries(executor_tests PRIVATE ${SECCOMP_LIBRARY})
+set_source_files_properties(executor/proxy_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS STOCKADE_PROXY_SERVERS="${CMAKE_CURRENT_SOURCE_DIR}/executor/proxy_servers.py")
 set_source_files_properties(rules/python_differential_test.cpp PROPERTIES
     COMPILE_DEFINITIONS STOCKADE_PYTHON_ORACLE="${CMAKE_CURRENT_SOURCE_DIR}/rules/python_oracle.py")

@@ -49,7 +49,10 @@ std::vector<Address> Allowlist::fixed_addresses(const Target& target) const {
 }
 
 bool Allowlist::accepts(const Address& address, std::uint16_t port, std::span<const Address> own) const {
-    return is_public(address, own) || grants({address.text(), port});
+    // The grant of localhost:PORT is not one of its address, for whatever name leads there.
+    return is_public(address, own) || std::ranges::any_of(patterns_, [&](const HostPattern& pattern) {
+               return pattern.target.address() == address && pattern.matches({address.text(), port});
+           });
 }
 
 bool Allowlist::accepts_server_name(const Target& target, std::string_view name) const {
