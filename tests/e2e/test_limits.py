@@ -2,6 +2,7 @@
 
 import os
 import random
+import select
 import shutil
 import signal
 import subprocess
@@ -150,14 +151,18 @@ def test_resources_are_guaranteed_only_in_a_cgroup(box):
 
 
 def test_limits_hold_while_stockade_is_stopped(box):
-    os.mkfifo(box.workspace / "gate")
-    code = "print(flush=True); open('gate').read()\n" + HOGS["private"] + "\ntime.sleep(30)"
-    run = box.spawn(box.binary, "run", "--memory", "80MiB", "-c", python(box, code), stdout=subprocess.PIPE)
+    os.mkfifo(box.workspace / "alive")
+    code = "alive = open('alive', 'w'); print(flush=True); input()\n" + HOGS["private"] + "\ntime.sleep(30)"
+    alive = os.open(box.workspace / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    run = box.spawn(box.binary, "run", "--memory", "80MiB", "-c", python(box, code), **pipes)
     run.stdout.readline()
     run.send_signal(signal.SIGSTOP)
-    (box.workspace / "gate").write_text("")
-    assert run.stdout.read() == b""
+    run.stdin.write(b"\n")
+    has_died = select.select([alive], [], [], 20)[0]
     run.send_signal(signal.SIGCONT)
+    os.close(alive)
+    assert has_died
     assert run.wait() == 137
 
 
