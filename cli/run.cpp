@@ -46,6 +46,7 @@ struct RunFlags {
     ScreeningFlags screening;
     std::optional<std::string> approver, timeout, memory, max_processes, max_output, backend;
     std::vector<std::string> env, published;
+    bool unsandboxed = false;
 
     std::vector<Option> options() {
         return screening.options_with({
@@ -57,7 +58,8 @@ struct RunFlags {
             {"--env", "NAME[=VALUE]", &env, "Pass a variable in, or set one (repeatable)"},
             {"--publish", "[HOSTPORT:]PORT", &published,
              "Let the host reach a server inside, on localhost (repeatable)"},
-            {"--backend", "NAME", &backend, "auto (the default) or native"},
+            {"--backend", "NAME", &backend, "auto (the default), native or landlock"},
+            {"--unsandboxed", "", &unsandboxed, "Run commands that your own policy lists without the sandbox"},
         });
     }
 };
@@ -65,6 +67,7 @@ struct RunFlags {
 engine::Setup prepare_run(const RunFlags& flags, const base::Host& host) {
     engine::Options options = flags.screening.engine_options(host);
     options.policy.env = flags.env;
+    options.unsandboxed = flags.unsandboxed;
     if (flags.timeout) options.policy.timeout = base::parse_duration(*flags.timeout);
     if (flags.memory) options.policy.memory = base::parse_size(*flags.memory);
     if (flags.max_processes) options.policy.max_processes = base::parse_count(*flags.max_processes);

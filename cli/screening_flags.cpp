@@ -16,7 +16,7 @@ std::vector<Option> ScreeningFlags::options_with(std::initializer_list<Option> o
         {"--policy", "FILE|NAME", &policy, "A policy file, \"default\" or \"strict\""},
         {"-w,--workspace", "DIR", &workspace, "Default: the git work tree, else the current directory"},
         {"--cwd", "DIR", &cwd, "Where the code starts"},
-        {"--mode", "MODE", &mode, "read-only, or workspace-write (the default)"},
+        {"--mode", "MODE", &mode, "read-only, workspace-write (the default) or danger-full-access"},
         {"--allow-read", "PATH", &allow_read, "Let the code read a file or a tree (repeatable)"},
         {"--allow-write", "PATH", &allow_write, "Let it write one (repeatable)"},
         {"--allow-host", "HOST[:PORT]", &allow_host, "Do not ask about this host (repeatable)"},

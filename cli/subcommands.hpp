@@ -10,6 +10,7 @@ int run_command(Words words);
 int rules_command(Words words);
 int policy_command(Words words);
 int grants_command(Words words);
+int doctor_command(Words words);
 
 /// The exit status for an error. `run` has its own, since the low ones belong to the code.
 constexpr int error_status = 2;

@@ -8,11 +8,14 @@
 #include "base/text.hpp"
 #include "engine/denials/explain.hpp"
 #include "engine/environment.hpp"
+#include "engine/exposure.hpp"
 #include "engine/guard/guard.hpp"
 #include "engine/invocation.hpp"
+#include "engine/leaving.hpp"
 #include "engine/network/network.hpp"
 #include "engine/placeholders.hpp"
 #include "engine/plan.hpp"
+#include "executor/fallback.hpp"
 #include "gate/audit_log.hpp"
 
 namespace stockade::engine {
@@ -37,22 +40,50 @@ void keep_made_folders(const rules::Report& report, Placeholders& placeholders) 
     }
 }
 
+template <typename Item>
+void append(std::vector<Item>& list, const std::vector<Item>& more) {
+    list.insert(list.end(), more.begin(), more.end());
+}
+
 void finish(Guard& guard, RunResult& result) {
     guard.finish();
-    result.set_aside = guard.quarantine().items();
-    const std::vector<std::string>& failures = guard.quarantine().failures();
-    result.notices.insert(result.notices.end(), failures.begin(), failures.end());
+    append(result.set_aside, guard.quarantine().items());
+    append(result.notices, guard.quarantine().notices());
+    append(result.notices, guard.quarantine().failures());
 }
 
 /// What can be made ready before the decision, since it runs nothing and changes no file.
 struct Launchpad {
     Launchpad(const Code& code, const Setup& setup, const RunOptions& options)
-        : invocation{make_invocation(code, setup.context.cwd, options.streams)},
-          sandbox{invocation.command, {.output = setup.policy.limits.output}} {}
+        : invocation{make_invocation(code, setup.context.cwd, options.streams)} {
+        stand_by(
+            setup.context.sandboxed ? executor::backend_named(options.backend) : executor::dangerously_unconfined(),
+            setup);
+    }
+
+    void stand_by(const executor::Backend& wanted, const Setup& setup) {
+        if (std::exchange(backend, &wanted) == &wanted) return;
+        sandbox.emplace(invocation.command, executor::Limits{.output = setup.policy.limits.output}, wanted);
+    }
 
     Invocation invocation;
-    executor::Standby sandbox;
+    const executor::Backend* backend = nullptr;
+    std::optional<executor::Standby> sandbox;
 };
+
+/// The command gets the caller's own environment. The guard only finishes the work of killed runs.
+void launch_unconfined(Launchpad& pad, const Setup& setup, Guard& guard, RunResult& result) {
+    executor::Command& command = pad.invocation.command;
+    command.environment.insert(setup.policy.env.set.begin(), setup.policy.env.set.end());
+    command.environment.emplace("PWD", setup.context.cwd);
+    command.environment.insert(setup.context.host.environment.begin(), setup.context.host.environment.end());
+    executor::Spec spec{.paths = {{"/", executor::Access::write}}, .limits = sandbox_limits(setup.policy.limits)};
+    spec.limits.tmp.reset();
+    guard.arm({});
+    result.execution = pad.sandbox->run(spec, command);
+    append(result.notices, result.execution->notices);
+    finish(guard, result);
+}
 
 void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
     const Allowance allowance{result.report.writes_git, result.decision.grants, seeks_unknown_host(result.report),
@@ -60,7 +91,8 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     // First, so that the survey does not find stockade's own folder missing.
     const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
     const Site site = survey(setup, scratch.folders(), allowance);
-    const Plan plan = make_plan(setup, site, allowance);
+    Plan plan = make_plan(setup, site, allowance);
+    if (!pad.backend->gives("protected-paths")) watch_exposed_paths(setup, site, pad.backend->name(), plan);
     result.notices = plan.notices;
     note_missing_paths(setup, result.notices);
 
@@ -70,26 +102,43 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     pad.invocation.command.environment.merge(make_environment(setup, site));
 
     guard.arm(plan.watchlist);
-    result.execution = pad.sandbox.run(plan.spec, pad.invocation.command, options.backend);
-    result.notices.insert(result.notices.end(), result.execution->notices.begin(), result.execution->notices.end());
+    result.execution = pad.sandbox->run(plan.spec, pad.invocation.command);
+    append(result.notices, result.execution->notices);
     finish(guard, result);
     result.denials = explain_denials(*result.execution, plan.spec, setup);
     if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
     scratch.prune();
 }
 
-/// Returns why nothing ran, if nothing did.
-std::optional<std::string> execute(Launchpad& pad, const Setup& setup, const RunOptions& options, RunResult& result) {
-    std::optional<Guard> guard;
+/// Throws only if nothing ran.
+void attempt(Launchpad& pad, const Setup& setup, const RunOptions& options, RunResult& result) {
+    Guard guard{setup.context.host.state_directory(), setup.context.workspace};
     try {
-        guard.emplace(setup.context.host.state_directory(), setup.context.workspace);
-        launch(pad, setup, options, *guard, result);
+        setup.context.sandboxed ? launch(pad, setup, options, guard, result)
+                                : launch_unconfined(pad, setup, guard, result);
     } catch (const std::exception& error) {
         if (!result.execution) {
-            if (guard) finish(*guard, result);
-            return error.what();
+            finish(guard, result);
+            throw;
         }
         result.notices.emplace_back(error.what());
+    }
+}
+
+/// Returns why nothing ran, if nothing did.
+std::optional<std::string> execute(Launchpad& pad, const Setup& setup, const RunOptions& options, RunResult& result) {
+    const auto attempt_with = [&](const executor::Backend& backend) {
+        pad.stand_by(backend, setup);
+        attempt(pad, setup, options, result);
+    };
+    try {
+        if (!setup.context.sandboxed) {
+            attempt(pad, setup, options, result);
+        } else if (const std::optional<std::string> notice = executor::with_backend(options.backend, attempt_with)) {
+            result.notices.insert(result.notices.begin(), *notice);
+        }
+    } catch (const std::exception& error) {
+        return error.what();
     }
     return std::nullopt;
 }
@@ -108,25 +157,7 @@ gate::Ending ending_of(const RunResult& result, const std::optional<std::string>
     return ending;
 }
 
-}  // namespace
-
-rules::Report check(const Code& code, const Setup& setup) {
-    require_supported_mode(setup.policy);
-    return rules::screen(code.text, code.language, setup.policy, setup.context, code.is_file ? code.name : "");
-}
-
-std::string_view RunResult::status() const {
-    if (!execution) return decision.outcome == gate::Decision::Outcome::denied ? "denied" : "declined";
-    switch (execution->status) {
-        case executor::Result::Status::signaled: return "signaled";
-        case executor::Result::Status::timeout: return "timeout";
-        case executor::Result::Status::limit: return "limit";
-        case executor::Result::Status::exited: break;
-    }
-    return "exited";
-}
-
-RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
+RunResult screen_and_run(const Code& code, const Setup& setup, const RunOptions& options) {
     const rules::Context& context = setup.context;
     require_directory(context.workspace, "workspace");
     require_directory(context.cwd, "working directory");
@@ -148,6 +179,32 @@ RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
     }
     if (error) throw base::Error{base::join(ending.notes, "; ")};
     return result;
+}
+
+}  // namespace
+
+rules::Report check(const Code& code, const Setup& setup) {
+    require_gates_for_mode(setup);
+    return rules::screen(code.text, code.language, setup.policy, setup.context, code.is_file ? code.name : "");
+}
+
+std::string_view RunResult::status() const {
+    if (!execution) return decision.outcome == gate::Decision::Outcome::denied ? "denied" : "declined";
+    switch (execution->status) {
+        case executor::Result::Status::signaled: return "signaled";
+        case executor::Result::Status::timeout: return "timeout";
+        case executor::Result::Status::limit: return "limit";
+        case executor::Result::Status::exited: break;
+    }
+    return "exited";
+}
+
+RunResult run(const Code& code, const Setup& setup, const RunOptions& options) {
+    if (setup.context.sandboxed) return screen_and_run(code, setup, options);
+    if (options.backend != "auto" || !options.published.empty()) {
+        throw base::Error{"--backend and --publish mean nothing for a run that leaves the sandbox"};
+    }
+    return screen_and_run(code, pass_gates(code, setup), options);
 }
 
 }  // namespace stockade::engine

@@ -28,12 +28,16 @@ bool is_real(const std::string& path) {
 }  // namespace
 
 Placeholders::~Placeholders() {
-    std::for_each(made_.rbegin(), made_.rend(), [](const Made& made) {
+    remove_unused(made_);
+}
+
+void Placeholders::remove_unused(const std::vector<Made>& all) {
+    std::for_each(all.rbegin(), all.rend(), [](const Made& made) {
         struct stat status {};
         if (!is_real(made.path) || ::lstat(made.path.c_str(), &status) != 0) return;
         if (made.is_folder) {
             ::rmdir(made.path.c_str());
-        } else if (status.st_size == 0 && status.st_mtime == made.stamp) {
+        } else if (status.st_size == 0 && (made.stamp == 0 || status.st_mtime == made.stamp)) {
             ::unlink(made.path.c_str());
         }
     });
@@ -56,9 +60,17 @@ void Placeholders::keep(const std::string& folder) {
     std::erase_if(made_, [&](const Made& made) { return made.is_folder && made.path == folder; });
 }
 
+/// Comes before the path is made, so that there is no moment at which a kill would leave it.
+void Placeholders::announce(Made made) {
+    std::vector<Made> all = made_;
+    all.push_back(std::move(made));
+    janitor_ = std::make_unique<Janitor>([&all] { remove_unused(all); });
+}
+
 void Placeholders::make_folder(const std::string& path) {
     if (base::file_type(path) != FileType::missing) return;
     make_folder(std::string{base::parent_path(path)});
+    announce({path, true});
     base::checked(::mkdir(path.c_str(), ACCESSPERMS), "create", path);
     made_.push_back({path, true});
 }
@@ -68,6 +80,7 @@ void Placeholders::make_file(const std::string& path) {
     if (type == FileType::directory) throw base::Error{fmt::format("{} was approved as a file, but is a folder", path)};
     if (type != FileType::missing) return;
     make_folder(std::string{base::parent_path(path)});
+    announce({path, false});
     const base::Fd file = base::open_file(path, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {std::time(nullptr) - backdating_seconds, 0}}};
     ::futimens(file.get(), times.data());

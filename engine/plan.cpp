@@ -261,14 +261,6 @@ private:
 
 }  // namespace
 
-void require_supported_mode(const rules::Policy& policy) {
-    if (policy.mode.value != rules::Mode::danger_full_access) return;
-    throw base::Error{fmt::format(
-        "mode danger-full-access (from {}) is refused: this version never runs a command outside the sandbox; "
-        "open what it needs with --allow-read and --allow-write",
-        policy.mode.origin)};
-}
-
 executor::Limits sandbox_limits(const rules::Policy::Limits& limits) {
     return {.timeout = limits.timeout,
             .output = limits.output,
@@ -280,7 +272,6 @@ executor::Limits sandbox_limits(const rules::Policy::Limits& limits) {
 }
 
 Plan make_plan(const Setup& setup, const Site& site, const Allowance& allowance) {
-    require_supported_mode(setup.policy);
     return Planner{setup, site, allowance}.make();
 }
 

@@ -16,9 +16,6 @@ struct Plan {
     std::vector<std::string> notices;
 };
 
-/// Throws base::Error for a mode that cannot be run.
-void require_supported_mode(const rules::Policy& policy);
-
 executor::Limits sandbox_limits(const rules::Policy::Limits& limits);
 
 /// Decides what a sandbox shows. It does not look at the disk.

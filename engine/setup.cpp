@@ -46,7 +46,7 @@ Setup prepare(const Options& options, const base::Host& host) {
     Setup setup;
     rules::Context& context = setup.context;
     context.host = host;
-    context.sandboxed = !options.unsandboxed;
+    context.sandboxed = !options.unsandboxed && options.policy.mode != rules::Mode::danger_full_access;
     context.cwd = options.cwd ? locate("working directory", *options.cwd, host) : current_directory();
     if (options.workspace) {
         context.workspace = locate("workspace", *options.workspace, host);

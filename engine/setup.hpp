@@ -13,7 +13,8 @@ struct Options {
     std::optional<std::string> workspace;  ///< Default: the git work tree around `cwd`, else `cwd`; never home.
     std::optional<std::string> cwd;        ///< Default: the caller's, or the workspace if that is given and elsewhere.
     rules::PolicyFlags policy;
-    bool unsandboxed = false;  ///< For checks: the caller will run the code without our sandbox.
+    bool unsandboxed =
+        false;  ///< The code will run without our sandbox: by the caller, or if the user lists it, by `run`.
 };
 
 /// A place and its policy, worked out once for any number of checks and runs.

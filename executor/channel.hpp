@@ -7,8 +7,10 @@
 
 namespace stockade::executor {
 
-/// The launcher's argv is this, after its name, and then the number of its end of the channel.
+/// The launcher's argv is one of these, after its name, and then the number of its end of the channel.
 inline constexpr const char* launcher_flag = "--sandbox-launcher";
+inline constexpr const char* landlock_launcher_flag = "--landlock-launcher";
+inline constexpr const char* unconfined_launcher_flag = "--unconfined-launcher";
 
 struct Message {
     enum class Kind {

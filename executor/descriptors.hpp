@@ -16,7 +16,7 @@ FdPair make_socket_pair();
 /// `ours` reads, and does not block.
 FdPair make_output_pipe();
 
-/// Closes every descriptor of this process but those in `kept`.
+/// Closes every descriptor of this process but those in `kept`, where -1 stands for none.
 void close_all_but(std::vector<int> kept);
 
 }  // namespace stockade::executor

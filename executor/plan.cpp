@@ -1,5 +1,7 @@
 #include "executor/plan.hpp"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <type_traits>
 
@@ -27,6 +29,8 @@ void transfer(Archive& archive, PlanType& plan) {
     archive(plan.limits);
     archive(plan.ports.listening);
     archive(plan.ports.published);
+    archive(plan.landlock_abi);
+    archive(plan.openings);
 }
 
 struct Writer {
@@ -36,6 +40,10 @@ struct Writer {
     void operator()(const std::string& text) {
         (*this)(text.size());
         bytes += text;
+    }
+    void operator()(const Opening& opening) {
+        (*this)(opening.kind);
+        (*this)(opening.path);
     }
     void operator()(const Step& step) {
         (*this)(step.kind);
@@ -66,6 +74,10 @@ struct Reader {
 
     void operator()(Plain auto& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
     void operator()(std::string& text) { text = take(take_size()); }
+    void operator()(Opening& opening) {
+        (*this)(opening.kind);
+        (*this)(opening.path);
+    }
     void operator()(Step& step) {
         (*this)(step.kind);
         (*this)(step.path);
@@ -100,6 +112,12 @@ Plan make_plan(const Spec& spec, const Command& command, const sigset_t& signal_
         plan.environment.emplace_back(name).append("=").append(value);
     }
     return plan;
+}
+
+std::vector<int> inherited_descriptors(const Plan& plan) {
+    std::vector<int> inherited{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+    inherited.insert(inherited.end(), plan.descriptors.begin(), plan.descriptors.end());
+    return inherited;
 }
 
 std::string encode(const Plan& plan) {

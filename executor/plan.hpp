@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "executor/layout.hpp"
+#include "executor/openings.hpp"
 #include "executor/proxy/ports.hpp"
 #include "executor/spec.hpp"
 
@@ -21,10 +22,15 @@ struct Plan {
     sigset_t signal_mask{};
     Limits limits;
     proxy::Ports ports;
+    int landlock_abi = 0;
+    std::vector<Opening> openings;  ///< Without namespaces, these take the place of `layout`.
 };
 
 /// Throws if the command cannot be passed to a program unchanged, or cannot start in its directory.
 Plan make_plan(const Spec& spec, const Command& command, const sigset_t& signal_mask);
+
+/// The standard streams and `plan.descriptors`.
+std::vector<int> inherited_descriptors(const Plan& plan);
 
 /// Both ends are the same executable, so the encoding has no version.
 std::string encode(const Plan& plan);

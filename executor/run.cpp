@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "executor/fallback.hpp"
 #include "executor/limits/warden.hpp"
 #include "executor/proxy/proxy.hpp"
 #include "executor/supervise.hpp"
@@ -20,17 +21,15 @@ namespace {
 constexpr std::uint64_t default_capture_limit = 64 << 20;
 
 /// A result that so far names only the backend and what it guarantees.
-Result choose_backend(const Spec& spec, std::string_view backend, const Warden& warden) {
-    if (!base::is_one_of(backend, {"auto", "native"})) {
-        throw base::Error{fmt::format("there is no backend '{}'; use auto or native", base::printable(backend))};
-    }
-    Result result{.backend = "native",
-                  .guarantees = {"filesystem", "protected-paths", "process", "network", "privilege"}};
-    warden.vouch(spec.required_guarantees, result.guarantees);
+Result promise(const Spec& spec, const Backend& backend, const Warden& warden) {
+    Result result{.backend = std::string{backend.name()}, .guarantees = backend.guarantees()};
+    const bool has_namespaces = backend.isolation() == Isolation::namespaces;
+    if (has_namespaces) warden.vouch(spec.required_guarantees, result.guarantees);
     for (const std::string& required : spec.required_guarantees) {
         if (std::ranges::find(result.guarantees, required) != result.guarantees.end()) continue;
-        throw base::Error{fmt::format("the {} backend does not guarantee '{}'; remove it from [sandbox] require",
-                                      result.backend, base::printable(required))};
+        throw base::Error{fmt::format("the {} backend does not guarantee '{}'; remove it from [sandbox] require{}",
+                                      result.backend, base::printable(required),
+                                      has_namespaces ? "" : ", or use the native backend (see 'stockade doctor')")};
     }
     return result;
 }
@@ -82,17 +81,17 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
     return plumbing;
 }
 
-Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, Warden& warden,
+Ending run_to_end(Plan plan, const Command& command, Sandbox& sandbox, Warden& warden,
                   std::optional<proxy::Proxy>& proxy, std::span<Output> outputs) {
     std::optional<SignalRelay> signals;
     if (command.forward_signals) signals.emplace();
-    Plan plan = make_plan(spec, command, signals ? signals->callers_mask() : sigset_t{});
+    if (signals) plan.signal_mask = signals->callers_mask();
     if (proxy) proxy->add_to(plan);
     sandbox.start(plan);
     try {
         if (proxy) proxy->start(sandbox.fd());
         warden.watch(sandbox);
-        return supervise(sandbox, outputs, signals ? &*signals : nullptr, spec.limits.timeout);
+        return supervise(sandbox, outputs, signals ? &*signals : nullptr, plan.limits.timeout);
     } catch (...) {
         sandbox.end();  // The caller is about to review what the command did.
         throw;
@@ -102,27 +101,32 @@ Ending run_to_end(const Spec& spec, const Command& command, Sandbox& sandbox, Wa
 }  // namespace
 
 struct Standby::Parts {
-    explicit Parts(Plumbing connected) : plumbing{std::move(connected)}, sandbox{plumbing.handovers} {
+    Parts(Plumbing connected, const Backend& chosen)
+        : backend{chosen}, plumbing{std::move(connected)}, sandbox{backend.isolation(), plumbing.handovers} {
         plumbing.write_ends.clear();
     }
 
+    const Backend& backend;
     Plumbing plumbing;
     Sandbox sandbox;
 };
 
-Standby::Standby(const Command& command, const Limits& limits)
-    : parts_{std::make_unique<Parts>(connect_descriptors(command, limits.output))} {}
+Standby::Standby(const Command& command, const Limits& limits, const Backend& backend)
+    : parts_{std::make_unique<Parts>(connect_descriptors(command, limits.output), backend)} {}
 
 Standby::~Standby() = default;
 
-Result Standby::run(const Spec& spec, const Command& command, std::string_view backend) {
+Result Standby::run(const Spec& spec, const Command& command) {
     Warden warden{spec.limits};
-    Result result = choose_backend(spec, backend, warden);
+    Result result = promise(spec, parts_->backend, warden);
+    Plan plan = make_plan(spec, command, {});
+    result.notices = parts_->backend.complete(spec, plan);
     std::optional<proxy::Proxy> proxy;
     if (!spec.network.is_off()) proxy.emplace(spec.network);
     const auto start = std::chrono::steady_clock::now();
     Plumbing& plumbing = parts_->plumbing;
-    const auto [status, timed_out, usage] = run_to_end(spec, command, parts_->sandbox, warden, proxy, plumbing.outputs);
+    const auto [status, timed_out, usage] =
+        run_to_end(std::move(plan), command, parts_->sandbox, warden, proxy, plumbing.outputs);
     result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 
     result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -138,7 +142,12 @@ Result Standby::run(const Spec& spec, const Command& command, std::string_view b
 }
 
 Result run(const Spec& spec, const Command& command, std::string_view backend) {
-    return Standby{command, spec.limits}.run(spec, command, backend);
+    Result result;
+    const std::optional<std::string> notice = with_backend(backend, [&](const Backend& chosen) {
+        result = Standby{command, spec.limits, chosen}.run(spec, command);
+    });
+    if (notice) result.notices.push_back(*notice);
+    return result;
 }
 
 }  // namespace stockade::executor

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "executor/backend.hpp"
 #include "executor/spec.hpp"
 
 namespace stockade::executor {
@@ -38,13 +39,13 @@ class Standby {
 public:
     /// Takes only the `streams` and `descriptors` of `command`, and the `output` of `limits`: those given to `run` have
     /// to be the same.
-    Standby(const Command& command, const Limits& limits);
+    Standby(const Command& command, const Limits& limits, const Backend& backend);
     Standby(const Standby&) = delete;
     Standby& operator=(const Standby&) = delete;
     ~Standby();
 
     /// At most once. The kernel takes the empty sandbox apart when this object goes.
-    Result run(const Spec& spec, const Command& command, std::string_view backend);
+    Result run(const Spec& spec, const Command& command);
 
 private:
     struct Parts;

@@ -22,10 +22,16 @@ void reap_later(pid_t launcher) {
     std::erase_if(lingering, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
 }
 
+const char* flag_for(Isolation isolation) {
+    if (isolation == Isolation::none) return unconfined_launcher_flag;
+    return isolation == Isolation::landlock ? landlock_launcher_flag : launcher_flag;
+}
+
 }  // namespace
 
-Sandbox::Sandbox(FdPair sockets, std::span<const Handover> handovers)
-    : channel_{std::move(sockets.ours)}, launcher_{spawn_launcher(sockets.theirs.get(), handovers)} {}
+Sandbox::Sandbox(Isolation isolation, FdPair sockets, std::span<const Handover> handovers)
+    : channel_{std::move(sockets.ours)},
+      launcher_{spawn_launcher(sockets.theirs.get(), handovers, flag_for(isolation))} {}
 
 Sandbox::~Sandbox() {
     if (ended_ && launcher_ != 0) {
@@ -59,7 +65,7 @@ Message Sandbox::next_event() {
     std::optional<Message> message = channel_.receive();
     // PID 1 was killed, which killed the rest: the launcher holds the channel open until that is over.
     if (!message) return {Message::Kind::ended, W_EXITCODE(0, SIGKILL)};
-    if (message->kind == Message::Kind::failed) throw base::Error{message->text};
+    if (message->kind == Message::Kind::failed) throw SetupFailure{message->text};
     ended_ = message->kind == Message::Kind::ended;
     return std::move(*message);
 }

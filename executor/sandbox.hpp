@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "executor/backend.hpp"
 #include "executor/channel.hpp"
 #include "executor/descriptors.hpp"
 #include "executor/plan.hpp"
@@ -12,11 +13,12 @@
 
 namespace stockade::executor {
 
-/// The caller's handle on one native sandbox. Once it is destroyed, nothing in the sandbox can act.
+/// The caller's handle on one sandbox. Once it is destroyed, nothing in the sandbox can act.
 class Sandbox {
 public:
     /// Returns while the namespaces are still being made, so that the caller can plan meanwhile.
-    explicit Sandbox(std::span<const Handover> handovers) : Sandbox{make_socket_pair(), handovers} {}
+    Sandbox(Isolation isolation, std::span<const Handover> handovers)
+        : Sandbox{isolation, make_socket_pair(), handovers} {}
     Sandbox(const Sandbox&) = delete;
     Sandbox& operator=(const Sandbox&) = delete;
     ~Sandbox();
@@ -33,11 +35,11 @@ public:
     /// Readable when `next_event` will not block.
     [[nodiscard]] int fd() const { return channel_.fd(); }
 
-    /// A `stopped` or an `ended` message. Throws if the sandbox could not be built.
+    /// A `stopped` or an `ended` message. Throws SetupFailure if the sandbox could not be built.
     Message next_event();
 
 private:
-    Sandbox(FdPair sockets, std::span<const Handover> handovers);
+    Sandbox(Isolation isolation, FdPair sockets, std::span<const Handover> handovers);
 
     Channel channel_;
     pid_t launcher_;  ///< 0 once it is reaped.

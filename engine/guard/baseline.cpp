@@ -80,7 +80,7 @@ using FileList = std::vector<std::pair<std::string, FileState>>;
 
 /// The one description of the format, for both directions.
 template <typename Stream, typename Fields, typename Files>
-void transfer(Stream& stream, Fields& baseline, Files& git_files) {
+void transfer(Stream& stream, Fields& baseline, Files& git_files, Files& exposed_files) {
     stream.text(baseline.root);
     stream.list(baseline.watched, [&](auto& watched) {
         stream.text(watched.place.path);
@@ -93,13 +93,16 @@ void transfer(Stream& stream, Fields& baseline, Files& git_files) {
         stream.text(watched.identity);
     });
     stream.list(baseline.git_directories, [&](auto& path) { stream.text(path); });
-    stream.list(git_files, [&](auto& file) {
+    const auto transfer_file = [&](auto& file) {
         stream.text(file.first);
         stream.number(file.second.type);
         stream.number(file.second.mode);
         stream.text(file.second.content);
-    });
+    };
+    stream.list(git_files, transfer_file);
     stream.list(baseline.granted, [&](auto& path) { stream.text(path); });
+    stream.list(baseline.exposed, [&](auto& path) { stream.text(path); });
+    stream.list(exposed_files, transfer_file);
 }
 
 }  // namespace
@@ -107,7 +110,8 @@ void transfer(Stream& stream, Fields& baseline, Files& git_files) {
 std::string serialize(const Baseline& baseline) {
     Writer writer;
     const FileList files{baseline.git_files.begin(), baseline.git_files.end()};
-    transfer(writer, baseline, files);
+    const FileList exposed{baseline.exposed_files.begin(), baseline.exposed_files.end()};
+    transfer(writer, baseline, files, exposed);
     return writer.take();
 }
 
@@ -116,9 +120,11 @@ std::optional<Baseline> parse_baseline(std::string_view bytes) {
     Reader reader{bytes.substr(header.size())};
     Baseline baseline;
     FileList files;
-    transfer(reader, baseline, files);
+    FileList exposed;
+    transfer(reader, baseline, files, exposed);
     if (!reader.has_read_all()) return std::nullopt;
     baseline.git_files.insert(files.begin(), files.end());
+    baseline.exposed_files.insert(exposed.begin(), exposed.end());
     return baseline;
 }
 

@@ -24,6 +24,8 @@ struct Baseline {
     std::vector<std::string> git_directories;
     git::ControlFiles git_files;
     std::vector<std::string> granted;
+    std::vector<std::string> exposed;
+    git::ControlFiles exposed_files;  ///< What was at and below those paths.
 };
 
 std::string serialize(const Baseline& baseline);

@@ -53,9 +53,15 @@ void Guard::arm(const Watchlist& watchlist) {
     for (const std::string& directory : watchlist.git_directories) {
         baseline_.git_files.merge(git::read_control_files(directory));
     }
-    for (const Baseline& earlier : running_) inherit(earlier, watchlist);
+    baseline_.exposed = watchlist.exposed;
+    baseline_.exposed_files = read_exposed(watchlist.exposed);
+    for (const Baseline& earlier : running_) {
+        inherit(earlier, watchlist);
+        inherit_exposed(earlier);
+    }
 
-    if (!baseline_.root.empty() || !baseline_.watched.empty() || !baseline_.git_directories.empty()) {
+    if (!baseline_.root.empty() || !baseline_.watched.empty() || !baseline_.git_directories.empty() ||
+        !baseline_.exposed.empty()) {
         marker_path_ = folder_path_ + "/XXXXXX";
         marker_.reset(base::checked(::mkostemp(marker_path_.data(), O_CLOEXEC), "write in", folder_path_));
         lock(marker_);
@@ -93,6 +99,20 @@ void Guard::inherit(const Baseline& earlier, const Watchlist& watchlist) {
     }
 }
 
+/// Likewise, what it has changed must not be put back.
+void Guard::inherit_exposed(const Baseline& earlier) {
+    const auto forget = [&](const std::string& root) {
+        std::erase_if(baseline_.exposed_files, [&](const auto& file) { return base::is_within(file.first, root); });
+        std::erase(baseline_.exposed, root);
+    };
+    for (const Baseline::Watched& watched : earlier.watched) {
+        if (!watched.place.exists) forget(watched.place.real);
+    }
+    std::ranges::for_each(earlier.exposed, forget);
+    baseline_.exposed.insert(baseline_.exposed.end(), earlier.exposed.begin(), earlier.exposed.end());
+    baseline_.exposed_files.insert(earlier.exposed_files.begin(), earlier.exposed_files.end());
+}
+
 void Guard::finish() {
     if (!marker_) return;
     lock(folder_);
@@ -104,6 +124,7 @@ void Guard::finish() {
 bool Guard::review(const Baseline& baseline) {
     const std::size_t failures = quarantine_.failures().size();
     review_places(baseline, quarantine_);
+    review_exposed(baseline, quarantine_);
     review_git(baseline, workspace_, quarantine_);
     return quarantine_.failures().size() == failures;
 }

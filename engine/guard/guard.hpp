@@ -29,6 +29,7 @@ public:
 private:
     void take_over(const std::string& path);
     void inherit(const Baseline& earlier, const Watchlist& watchlist);
+    void inherit_exposed(const Baseline& earlier);
     bool review(const Baseline& baseline);
 
     std::string workspace_;

@@ -43,6 +43,10 @@ void Quarantine::keep_copy(const std::string& path, const std::string& content, 
     items_.push_back({fmt::format("{} in {}", removed, shown(path)), copy});
 }
 
+void Quarantine::note_put_back(const std::string& path) {
+    notices_.push_back(fmt::format("put back {}, which is protected and was removed during the run", shown(path)));
+}
+
 void Quarantine::attempt(const std::string& path, const std::function<void()>& repair) {
     try {
         repair();

@@ -21,11 +21,15 @@ public:
     /// Keeps a copy of a file that is about to be rewritten without the parts named in `removed`.
     void keep_copy(const std::string& path, const std::string& content, const std::string& removed);
 
+    /// Tells the user of a path that the run had removed.
+    void note_put_back(const std::string& path);
+
     /// Runs one repair. If it fails, that is noted, so that the others still happen.
     void attempt(const std::string& path, const std::function<void()>& repair);
 
     [[nodiscard]] const std::vector<SetAside>& items() const { return items_; }
     [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
+    [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
 
 private:
     /// Empty if the state directory cannot be written.
@@ -37,6 +41,7 @@ private:
     std::string folder_;
     std::vector<SetAside> items_;
     std::vector<std::string> failures_;
+    std::vector<std::string> notices_;
 };
 
 /// Puts a file or a link at a path whose folder is real, if that folder is still there.

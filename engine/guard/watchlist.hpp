@@ -14,6 +14,7 @@ struct Watchlist {
     std::vector<Place> covered;  ///< Those that a mount protects, unless another run takes them away.
     std::vector<std::string> git_directories;  ///< Those that are writable, or could be made.
     std::vector<std::string> granted;          ///< What the policy or an approval made writable by its own name.
+    std::vector<std::string> exposed;          ///< Protected paths that exist, and that the backend leaves writable.
 };
 
 }  // namespace stockade::engine

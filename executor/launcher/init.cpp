@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -47,20 +48,32 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     ::_exit(cause == ENOENT ? 127 : 126);
 }
 
-pid_t start_command(const Plan& plan, const Leash& leash) {
+/// After vfork, which no exception may leave. Returns false, and says why in the parent's memory.
+bool confine(const Leash& leash, const Custody& custody, std::string& failure) noexcept {
+    try {
+        if (!leash.restrain()) base::throw_errno("apply", "the limits");
+        custody.confine_command();
+        return true;
+    } catch (const std::exception& error) {
+        failure = error.what();
+        return false;
+    }
+}
+
+pid_t start_command(const Plan& plan, const Leash& leash, const Custody& custody) {
     const std::vector<char*> argv = pointers_to(plan.argv);
     std::vector<char*> environment = pointers_to(plan.environment);
     const std::string name = base::printable(plan.argv.front());
     char** const own_environment = std::exchange(environ, environment.data());  // execvp takes PATH from there.
-    volatile bool is_unrestrained = false;  // The child writes it, and errno, in our memory.
+    const auto failure =
+        std::make_unique<std::string>();  // Not on the stack, where the compiler would think it unchanged.
     const pid_t command = ::vfork();
     if (command == 0) {
-        if (leash.restrain()) become_command(argv.data(), plan.signal_mask, name.c_str());
-        is_unrestrained = true;
+        if (confine(leash, custody, *failure)) become_command(argv.data(), plan.signal_mask, name.c_str());
         ::_exit(EXIT_FAILURE);
     }
     environ = own_environment;
-    if (is_unrestrained) base::throw_errno("apply", "the limits");
+    if (!failure->empty()) throw base::Error{*failure};
     return base::checked(command, "start", "the command");
 }
 
@@ -85,23 +98,23 @@ std::optional<int> reap(pid_t command, const base::Fd& children, const Channel& 
 }
 
 /// Gives the command's wait status, or nothing if the caller has gone.
-std::optional<int> serve(pid_t command, const base::Fd& children, const Channel& channel, const Leash& leash) {
+std::optional<int> serve(pid_t command, const base::Fd& children, const Channel& channel, const Leash& leash,
+                         const Custody& custody, int attended) {
     for (;;) {
-        std::array<pollfd, 3> awaited{{{children.get(), POLLIN}, {channel.fd(), POLLIN}, {leash.fd(), POLLIN}}};
+        std::array<pollfd, 4> awaited{
+            {{children.get(), POLLIN}, {channel.fd(), POLLIN}, {leash.fd(), POLLIN}, {attended, POLLIN}}};
         if (::poll(awaited.data(), awaited.size(), -1) < 0 && errno != EINTR) return std::nullopt;
         if (const std::optional<int> status = reap(command, children, channel)) return status;
         if (awaited[2].revents != 0) return W_EXITCODE(0, SIGKILL);
+        if ((awaited[3].revents & POLLIN) != 0) custody.attend();
         if (awaited[1].revents == 0) continue;
         const std::optional<Message> request = channel.receive();
         if (!request) return std::nullopt;
-        ::kill(request->kind == Message::Kind::signal_all ? -1 : -command, request->number);
-    }
-}
-
-/// PID 1's exit would do this too, but only after the slow teardown of its namespaces.
-void kill_the_rest() {
-    ::kill(-1, SIGKILL);
-    while (::waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
+        if (request->kind == Message::Kind::signal_all) {
+            custody.signal_all(request->number);
+        } else {
+            ::kill(-command, request->number);
+        }
     }
 }
 
@@ -123,21 +136,39 @@ void report_end(int status, const Channel& channel) {
 
 }  // namespace
 
+void Custody::signal_all(int signal) const {
+    ::kill(-1, signal);
+}
+
+/// PID 1's exit would do this too, but only after the slow teardown of its namespaces.
+void Custody::kill_the_rest() const {
+    ::kill(-1, SIGKILL);
+    while (::waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
+    }
+}
+
 void run_as_init(const Plan& plan, const Channel& channel) {
     if (::getpid() != 1) throw base::Error{"its first process is not PID 1"};  // Or kill(-1) would reach outsiders.
+    Custody custody;
+    run_as_reaper(plan, channel, custody);
+}
+
+void run_as_reaper(const Plan& plan, const Channel& channel, Custody& custody) {
     base::checked(::fcntl(channel.fd(), F_SETFD, FD_CLOEXEC), "seal", "the sandbox's channel");
     const base::Fd children = watch_children();
     Leash leash{plan.limits, channel};
-    const pid_t command = start_command(plan, leash);
+    const pid_t command = start_command(plan, leash, custody);
     try {
+        const int attended = custody.start_attending();
         // So that the command alone decides when its pipes close.
-        close_all_but({channel.fd(), children.get(), leash.fd() < 0 ? channel.fd() : leash.fd()});
-        const std::optional<int> status = serve(command, children, channel, leash);
+        close_all_but({channel.fd(), children.get(), leash.fd(), attended});
+        const std::optional<int> status = serve(command, children, channel, leash, custody, attended);
         if (status) leash.await_last_look();
-        kill_the_rest();
+        custody.kill_the_rest();
         leash.release();
         if (status) report_end(*status, channel);
     } catch (const std::exception&) {
+        custody.kill_the_rest();
         ::_exit(EXIT_FAILURE);  // Not a failure to start: the caller sees a command that was killed.
     }
     ::_exit(EXIT_SUCCESS);

@@ -5,8 +5,27 @@
 
 namespace stockade::executor {
 
+/// How a reaper gets at the command's processes. As it is, this is right only where kill(-1) reaches no others.
+class Custody {
+public:
+    virtual ~Custody() = default;
+
+    /// Runs in the process that is about to become the command, after vfork. It may throw.
+    virtual void confine_command() const {}
+
+    /// Once the command has started: a descriptor that is readable when `attend` is due, or -1.
+    virtual int start_attending() { return -1; }
+    virtual void attend() const {}
+
+    virtual void signal_all(int signal) const;
+    virtual void kill_the_rest() const;
+};
+
 /// Starts the command, then does the work of PID 1: reaps orphans, delivers the caller's signals, and kills whatever
 /// is left when the command ends or the caller goes. Throws only before the command has started.
 [[noreturn]] void run_as_init(const Plan& plan, const Channel& channel);
+
+/// The same for a subreaper.
+[[noreturn]] void run_as_reaper(const Plan& plan, const Channel& channel, Custody& custody);
 
 }  // namespace stockade::executor

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -12,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "executor/landlock_abi.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -38,20 +40,23 @@ struct RulesetAttributes {
     std::uint64_t scopes = 0;
 };
 
-RulesetAttributes supported_attributes() {
-    const long abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (abi < 1) {
-        throw base::Error{
-            "Landlock is not available; it needs Linux 5.13 or later, with 'landlock' in the boot "
-            "parameter lsm="};
-    }
+RulesetAttributes supported_attributes(int abi) {
     RulesetAttributes attributes;
-    if (abi >= 2) attributes.filesystem |= refer;
-    if (abi >= 3) attributes.filesystem |= truncate;
-    if (abi >= 5) attributes.filesystem |= ioctl_device;
-    if (abi >= 6) attributes.scopes = scope_abstract_sockets | scope_signals;
-    if (abi >= 9) attributes.filesystem |= resolve_unix;
+    if (abi >= abi_with_moves) attributes.filesystem |= refer;
+    if (abi >= abi_with_truncation) attributes.filesystem |= truncate;
+    if (abi >= abi_with_device_control) attributes.filesystem |= ioctl_device;
+    if (abi >= abi_with_scopes) attributes.scopes = scope_abstract_sockets | scope_signals;
+    if (abi >= abi_with_unix_sockets) attributes.filesystem |= resolve_unix;
     return attributes;
+}
+
+Rights rights_for(Opening::Kind kind) {
+    switch (kind) {
+        case Opening::Kind::list: return LANDLOCK_ACCESS_FS_READ_DIR;
+        case Opening::Kind::read: return read_file | LANDLOCK_ACCESS_FS_READ_DIR;
+        case Opening::Kind::write: return all_on_a_tree;
+    }
+    return 0;
 }
 
 bool is_directory(int fd) {
@@ -62,7 +67,7 @@ bool is_directory(int fd) {
 
 class Ruleset {
 public:
-    Ruleset() {
+    explicit Ruleset(const RulesetAttributes& attributes) : attributes_{attributes} {
         const long fd = ::syscall(SYS_landlock_create_ruleset, &attributes_, sizeof attributes_, 0);
         fd_.reset(static_cast<int>(base::checked(fd, "create", "a Landlock ruleset")));
     }
@@ -70,6 +75,17 @@ public:
     void allow_path(const std::string& path, Rights rights) const {
         const base::Fd place = base::open_file(path, O_PATH | O_NOFOLLOW);
         base::checked(add(place.get(), is_directory(place.get()) ? rights : rights & all_on_a_file), "allow", path);
+    }
+
+    /// The path was free of symlinks when it was planned. One that has gone or changed since stays closed.
+    void allow_if_unchanged(const Opening& opening) const {
+        open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+        const base::Fd place{
+            static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, opening.path.c_str(), &how, sizeof how))};
+        if (!place && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES)) return;
+        base::checked(place.get(), "find", opening.path);
+        const Rights rights = rights_for(opening.kind) & (is_directory(place.get()) ? all_on_a_tree : all_on_a_file);
+        base::checked(add(place.get(), rights), "allow", opening.path);
     }
 
     void allow_reopening(int fd) const {
@@ -95,18 +111,32 @@ private:
         return ::syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     }
 
-    RulesetAttributes attributes_ = supported_attributes();
+    RulesetAttributes attributes_;
     base::Fd fd_;
 };
 
 }  // namespace
 
-void restrict_paths(std::span<const std::string> writable, std::span<const int> descriptors) {
-    const Ruleset ruleset;
+void restrict_paths(int abi, std::span<const std::string> writable, std::span<const int> descriptors) {
+    const Ruleset ruleset{supported_attributes(abi)};
     for (const int fd : descriptors) ruleset.allow_reopening(fd);
     // The root holds only what may be read. The host's mounts, where /dev/fd leads, are not below it.
     ruleset.allow_path("/", read_file | LANDLOCK_ACCESS_FS_READ_DIR);
     for (const std::string& path : writable) ruleset.allow_path(path, all_on_a_tree);
+    ruleset.enforce();
+}
+
+void restrict_host_paths(int abi, std::span<const Opening> openings, std::span<const int> descriptors) {
+    const Ruleset ruleset{supported_attributes(abi)};
+    for (const int fd : descriptors) ruleset.allow_reopening(fd);
+    for (const Opening& opening : openings) ruleset.allow_if_unchanged(opening);
+    ruleset.enforce();
+}
+
+void restrict_signals() {
+    // Some kernels forbid moves between directories in every ruleset that does not allow them.
+    const Ruleset ruleset{{.filesystem = refer, .scopes = scope_signals}};
+    ruleset.allow_path("/", refer);
     ruleset.enforce();
 }
 

@@ -3,11 +3,19 @@
 #include <span>
 #include <string>
 
+#include "executor/openings.hpp"
+
 namespace stockade::executor {
 
-/// Confines this process with Landlock, as far as the running kernel's goes: it reads only below the current root,
+/// Confines this process with Landlock, as far as that ABI goes: it reads only below the current root,
 /// writes only below `writable`, and reaches no signal or socket of an outsider. Each of `descriptors` can be opened
-/// again through /dev/fd, for the access that it has. Throws if one is a directory, or if there is no Landlock.
-void restrict_paths(std::span<const std::string> writable, std::span<const int> descriptors);
+/// again through /dev/fd, for the access that it has. Throws if one is a directory.
+void restrict_paths(int abi, std::span<const std::string> writable, std::span<const int> descriptors);
+
+/// The same among the host's own files, of which it can use only `openings`.
+void restrict_host_paths(int abi, std::span<const Opening> openings, std::span<const int> descriptors);
+
+/// Lets this process signal only its descendants. Needs `abi_with_scopes`.
+void restrict_signals();
 
 }  // namespace stockade::executor

@@ -10,9 +10,11 @@
 #include <exception>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "executor/channel.hpp"
 #include "executor/descriptors.hpp"
 #include "executor/launcher/init.hpp"
+#include "executor/launcher/keeper.hpp"
 #include "executor/launcher/landlock.hpp"
 #include "executor/launcher/namespaces.hpp"
 #include "executor/launcher/privileges.hpp"
@@ -31,8 +33,7 @@ namespace {
     const std::optional<Message> message = channel.receive();
     if (!message) ::_exit(EXIT_FAILURE);
     const Plan plan = decode_plan(message->text);
-    std::vector<int> inherited{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
-    inherited.insert(inherited.end(), plan.descriptors.begin(), plan.descriptors.end());
+    const std::vector<int> inherited = inherited_descriptors(plan);
 
     enter_mount_namespace();  // Not before the plan, which is about the mounts that the host has by now.
     for (const int fd : inherited) isolate_if_carved_out(fd, plan.layout);
@@ -45,8 +46,9 @@ namespace {
     base::Fd link = proxy::hand_out_listeners(plan.ports, channel.fd());
     drop_privileges();
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
-    restrict_paths(plan.layout.writable, inherited);  // After the last mount: Landlock forbids mounting.
-    filter_system_calls();                            // Last, so the filter need not allow our setup.
+    // After the last mount: Landlock forbids mounting.
+    restrict_paths(plan.landlock_abi, plan.layout.writable, inherited);
+    filter_system_calls();  // Last, so the filter need not allow our setup.
     proxy::supply_sockets(std::move(link));
     run_as_init(plan, channel);
 }
@@ -61,9 +63,11 @@ namespace {
     ::_exit(EXIT_SUCCESS);
 }
 
-void launch(const Channel& channel) {
+void launch(const Channel& channel, std::string_view role) {
     ::prctl(PR_SET_NAME, "stockade");
     ::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, no status could be waited for.
+    if (role == landlock_launcher_flag) become_keeper(channel, Isolation::landlock);
+    if (role == unconfined_launcher_flag) become_keeper(channel, Isolation::none);
     enter_user_namespace();
     // Puts PID 1's memory and descriptors out of the command's reach. Any earlier, it would lock the id maps.
     base::checked(::prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's first process");
@@ -87,9 +91,11 @@ void launch(const Channel& channel) {
 void become_launcher_if_asked(int argc, char** argv) {
     proxy::become_connector_if_asked(argc, argv);
     if (argc == 3 && std::string_view{argv[1]} == warden_flag) serve_as_warden(Channel{base::Fd{std::atoi(argv[2])}});
-    if (argc != 3 || std::string_view{argv[1]} != launcher_flag) return;
+    if (argc != 3 || !base::is_one_of(argv[1], {launcher_flag, landlock_launcher_flag, unconfined_launcher_flag})) {
+        return;
+    }
     const Channel channel{base::Fd{std::atoi(argv[2])}};
-    run_stage(channel, [&] { launch(channel); });
+    run_stage(channel, [&] { launch(channel, argv[1]); });
 }
 
 }  // namespace stockade::executor

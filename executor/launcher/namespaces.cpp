@@ -16,8 +16,9 @@ namespace stockade::executor {
 namespace {
 
 constexpr std::string_view how_to_get_namespaces =
-    "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04 or later, give stockade an AppArmor profile with "
-    "'userns,'. Elsewhere, check that the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone are "
+    "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04 or later, install stockade's AppArmor profile "
+    "(see docs/backends.md). Elsewhere, check that the sysctls user.max_user_namespaces and "
+    "kernel.unprivileged_userns_clone are "
     "not 0. In a container, use seccomp and AppArmor profiles that allow unshare and mount.";
 
 void write_setting(const std::string& path, std::string_view value) {

@@ -1,5 +1,12 @@
 #pragma once
 
+#include <linux/filter.h>
+
+#include <span>
+#include <vector>
+
+#include "base/fd.hpp"
+
 namespace stockade::executor {
 
 /// Gives up every capability, and every way to regain one by exec, even as root.
@@ -7,5 +14,12 @@ void drop_privileges();
 
 /// Installs the seccomp allowlist. Needs `drop_privileges` first.
 void filter_system_calls();
+
+/// Completes a filter, so that it refuses or leaves to a broker what that Landlock ABI cannot judge.
+std::vector<sock_filter> fill_blanks(std::span<const sock_filter> form, int landlock_abi, bool has_broker);
+
+/// Installs the filter for a sandbox without namespaces, and returns where a broker gets its calls. A process can have
+/// only one broker: under another already, it gets none, and those calls are refused.
+base::Fd filter_system_calls_on_host(int landlock_abi);
 
 }  // namespace stockade::executor

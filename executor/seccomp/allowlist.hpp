@@ -56,10 +56,18 @@ inline constexpr std::string_view allowed_calls =
     // Facts, and confining oneself further
     "uname sysinfo getrandom seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self";
 
+/// Those of them that a sandbox without namespaces does not get: the host's IPC, and the older ways to set a file's
+/// times, which the broker does not read.
+inline constexpr std::string_view withheld_on_host =
+    "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
+    "mq_timedsend mq_timedreceive mq_notify mq_getsetattr utime utimes futimesat";
+
+inline constexpr int fchmodat2_number = 452;
+
 /// Allowed too, but newer than some libseccomp in use. From 424 on, x86-64 and aarch64 share their numbers.
 inline constexpr std::array allowed_numbers{
     449,  // futex_waitv
-    452,  // fchmodat2
+    fchmodat2_number,
     453,  // map_shadow_stack
     462,  // mseal
 };

@@ -44,7 +44,8 @@ Setting<Verdict> read_verdict(const TomlValue& value) {
 }
 
 void read_sandbox(const TomlValue& table, Layer& layer) {
-    table.allow_keys({"require"});
+    table.allow_keys({"require", "full_access"});
+    if (const TomlValue* value = table.find("full_access")) layer.full_access = {value->boolean(), value->origin()};
     const TomlValue* require = table.find("require");
     if (require == nullptr) return;
     std::vector<std::string> names;
@@ -138,7 +139,8 @@ void read_limits(const TomlValue& table, Layer& layer) {
 }
 
 void read_commands(const TomlValue& table, Layer& layer) {
-    table.allow_keys({"allow", "ask", "deny", "unlisted"});
+    table.allow_keys({"allow", "ask", "deny", "unlisted", "unsandboxed"});
+    layer.unsandboxed = read_entries(table, "unsandboxed", command_entry);
     layer.allow = read_entries(table, "allow", command_entry);
     layer.ask = read_entries(table, "ask", command_entry);
     layer.deny = read_entries(table, "deny", command_entry);

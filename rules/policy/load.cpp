@@ -9,6 +9,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "rules/policy/entries.hpp"
+#include "rules/policy/exits.hpp"
 #include "rules/policy/files.hpp"
 #include "rules/policy/merge.hpp"
 #include "rules/policy/trust.hpp"
@@ -83,11 +84,38 @@ std::vector<std::string> real_paths(std::initializer_list<const PolicyChain*> ch
     return paths;
 }
 
+std::string user_policy_path(const base::Host& host) {
+    return base::join_path(host.config_directory(), "policy.toml");
+}
+
+/// The layer of a file from the workspace or from --policy.
+Layer read_other_layer(const PolicyFile& file, const PolicyChain& user, const Context& context) {
+    Layer layer = read_layer(file.document, context);
+    const auto skip = [&](const std::string& origin, std::string_view key) {
+        if (holds_file(user, file)) return;
+        layer.notices.push_back(base::printable(
+            fmt::format("{}: `{}` is not applied: it counts only in {}", origin, key, user_policy_path(context.host))));
+    };
+    if (layer.full_access) skip(layer.full_access->origin, "sandbox.full_access");
+    if (!layer.unsandboxed.empty()) skip(layer.unsandboxed.front().origin, "commands.unsandboxed");
+    return layer;
+}
+
 }  // namespace
+
+Exits load_exits(const Context& context) {
+    Exits exits{user_policy_path(context.host)};
+    for (const PolicyFile& file : find_policy_chain(exits.file, context.host)) {
+        const Layer layer = read_layer(file.document, context);
+        if (layer.full_access) exits.full_access = layer.full_access->value;
+        exits.commands.insert(exits.commands.end(), layer.unsandboxed.begin(), layer.unsandboxed.end());
+    }
+    return exits;
+}
 
 Policy load_policy(const PolicyFlags& flags, const Context& context) {
     const base::Host& host = context.host;
-    const PolicyChain user = find_policy_chain(base::join_path(host.config_directory(), "policy.toml"), host);
+    const PolicyChain user = find_policy_chain(user_policy_path(host), host);
     const PolicyChain workspace =
         context.workspace.empty() ? PolicyChain{} : find_policy_chain(workspace_policy_path(context), host);
     const PolicyChain named =
@@ -98,12 +126,12 @@ Policy load_policy(const PolicyFlags& flags, const Context& context) {
     const bool is_workspace_trusted = is_trusted(workspace, context);
     for (const PolicyFile& file : workspace) {
         if (is_workspace_trusted) {
-            merger.add_trusted(read_layer(file.document, context));
+            merger.add_trusted(read_other_layer(file, user, context));
         } else if (!holds_file(user, file) && !holds_file(named, file)) {
-            merger.add_untrusted(read_layer(file.document, context));
+            merger.add_untrusted(read_other_layer(file, user, context));
         }
     }
-    for (const PolicyFile& file : named) merger.add_trusted(read_layer(file.document, context));
+    for (const PolicyFile& file : named) merger.add_trusted(read_other_layer(file, user, context));
     merger.add_trusted(flag_layer(flags, context));
 
     Policy policy = std::move(merger).finish();

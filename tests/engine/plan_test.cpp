@@ -80,8 +80,6 @@ TEST_CASE_METHOD(Home, "a git command opens .git but not its hooks, and not in r
     setup.policy.mode.value = rules::Mode::read_only;
     CHECK(access("project/.git/HEAD") == Access::read);
     CHECK(access("project/src") == Access::read);
-    setup.policy.mode.value = rules::Mode::danger_full_access;
-    CHECK_THROWS_WITH(plan(), mentions("danger-full-access"));
 }
 
 TEST_CASE_METHOD(Home, "opening home leaves credentials, start-up files and our own state alone") {

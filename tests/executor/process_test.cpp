@@ -182,7 +182,7 @@ TEST_CASE("without user namespaces, the error names the fix") {
     CHECK(exit_code_of(in_child([&] {
               base::checked(::unshare(CLONE_NEWUSER), "create", "a namespace");
               try {
-                  return scene.run("exit 1").exit_code;
+                  return run(scene.spec, scene.shell("exit 1"), "native").exit_code;
               } catch (const base::Error& error) {
                   return base::contains(error.what(), "user.max_user_namespaces") ? 0 : 2;
               }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/plan.hpp"
+
+namespace stockade::engine {
+
+/// For a backend that cannot keep part of a writable tree read-only: hands the workspace's protected paths and its
+/// repository to the guard. Throws if anything else would be left writable.
+void watch_exposed_paths(const Setup& setup, const Site& site, std::string_view backend, Plan& plan);
+
+}  // namespace stockade::engine

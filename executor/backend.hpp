@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace stockade::executor {
+
+struct Plan;
+struct Spec;
+
+/// The kind of launcher that a backend needs. Each takes a Plan and reports over a Channel, which is all that the
+/// caller knows of it: one for a container or another machine would do the same.
+enum class Isolation { namespaces, landlock, none };
+
+/// A sandbox could not be built. Nothing ran in it.
+class SetupFailure : public base::Error {
+public:
+    using base::Error::Error;
+};
+
+/// One way to run a command, and what it promises.
+class Backend {
+public:
+    [[nodiscard]] virtual std::string_view name() const = 0;
+    [[nodiscard]] virtual Isolation isolation() const = 0;
+
+    /// What holds whenever it runs a command, by the names in a policy's `require`.
+    [[nodiscard]] virtual std::vector<std::string> guarantees() const = 0;
+
+    /// Adds what its launcher needs, and returns notices for the user. Throws, naming the fix, if it cannot honour
+    /// some part of `spec`.
+    virtual std::vector<std::string> complete(const Spec& spec, Plan& plan) const = 0;
+
+    [[nodiscard]] bool gives(std::string_view guarantee) const;
+
+protected:
+    ~Backend() = default;
+};
+
+/// Those that confine, strongest first.
+std::span<const Backend* const> sandbox_backends();
+
+/// One of those; "auto" starts with the strongest. Throws for any other name.
+const Backend& backend_named(std::string_view name);
+
+/// The backend "none". No name selects it.
+const Backend& dangerously_unconfined();
+
+}  // namespace stockade::executor
