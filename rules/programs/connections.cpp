@@ -16,6 +16,20 @@ void judge(const Run& run, const Endpoint& endpoint) {
     judge_connection(endpoint, run.invocation.title(), run.analysis.policy, run.analysis.ledger);
 }
 
+void set_port(Endpoint& endpoint, std::string_view port) {
+    endpoint.port = endpoint_of(Value::from_encoded(fmt::format("host:{}", port))).port;
+    endpoint.port_is_written = endpoint.port != 0;
+}
+
+/// For `rsync -e "ssh -p 2222"`.
+void follow_port_flag(Endpoint& endpoint, const Value& command) {
+    const std::vector<std::string_view> words = base::split(command.encoded(), " \t");
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        if (!words[i].starts_with("-p")) continue;
+        set_port(endpoint, words[i] == "-p" && i + 1 < words.size() ? words[i + 1] : words[i].substr(2));
+    }
+}
+
 void follow_ssh_config(Endpoint& endpoint, const std::string& alias, const base::Host& host) {
     const SshConfig config{host};
     const std::optional<std::string> name = config.value_for(alias, "hostname");
@@ -24,9 +38,7 @@ void follow_ssh_config(Endpoint& endpoint, const std::string& alias, const base:
         endpoint.is_configured = true;
     }
     const std::optional<std::string> port = config.value_for(alias, "port");
-    if (!port || endpoint.port_is_written || endpoint.port == 0) return;
-    endpoint.port = endpoint_of(Value{"host:" + *port}).port;
-    endpoint.port_is_written = endpoint.port != 0;
+    if (port && !endpoint.port_is_written && endpoint.port != 0) set_port(endpoint, *port);
 }
 
 /// The server that a forge's client is pointed at.
@@ -93,14 +105,14 @@ void judge_address(const Run& run, const Value& address, Named named) {
     endpoint.is_configured = named == Named::in_settings;
     if (endpoint.uses_ssh && endpoint.host) {
         run.analysis.ledger.spend(work_per_file);
+        if (const Value* shell = invocation.value_of("--rsh")) follow_port_flag(endpoint, *shell);
         follow_ssh_config(endpoint, std::string{*endpoint.host}, run.analysis.context.host);
-        // The port is then somewhere in a command line for ssh.
-        if (invocation.program == "rsync" && invocation.has("--rsh") && !endpoint.port_is_written) endpoint.port = 0;
     }
     judge(run, endpoint);
 }
 
 void judge_usual_hosts(const Run& run) {
+    if (run.invocation.program == "git") return judge_implied_git_remotes(run);
     if (judge_service(run)) return;
     std::vector<std::string> arguments;
     for (const Value& argument : run.arguments()) arguments.push_back(argument.encoded());

@@ -20,6 +20,9 @@ void judge_usual_hosts(const Run& run);
 /// Judges the remotes that a git command reaches, and remembers those that it adds.
 void judge_git_remotes(const Run& run);
 
+/// The same for a subcommand that its pack says needs the network, such as `git submodule update`.
+void judge_implied_git_remotes(const Run& run);
+
 /// Asks for the user's agent if a git command is going to sign.
 void judge_git_signing(const Run& run);
 

@@ -67,6 +67,25 @@ public:
         }
     }
 
+    void judge_submodules() {
+        const Surroundings around = surroundings_of(run_);
+        const std::string text = around.read(around.cwd + "/.gitmodules").value_or("");
+        bool has_any = false;
+        for (const git::ConfigItem& item : git::parse_config(text).value_or(std::vector<git::ConfigItem>{})) {
+            if (!item.value || !matches_pattern("submodule.*.url", item.key)) continue;
+            has_any = true;
+            judge_submodule(config_.value(item.key).value_or(*item.value));
+        }
+        if (!has_any) judge_address(run_, Value::unknown());
+    }
+
+    /// A relative URL starts at the repository's own remote.
+    void judge_submodule(const std::string& url) {
+        if (url.starts_with('.')) return judge_default();
+        const std::string target = config_.rewritten(url, direction_);
+        is_address(target) ? judge_url(target, Named::in_settings) : judge_address(run_, Value::unknown());
+    }
+
     /// For `git remote add origin URL && git push origin`.
     void remember(const Value& name, const Value& url) {
         if (name.is_known()) run_.analysis.files.write(note_about(name.encoded()), url, true);
@@ -150,6 +169,24 @@ void judge_git_remotes(const Run& run) {
         remotes.judge(*named);
     } else {
         remotes.judge_default();
+    }
+}
+
+void judge_implied_git_remotes(const Run& run) {
+    const std::string title = run.invocation.title();
+    const std::vector<Value> operands = run.invocation.operand_values();
+    RemoteJudge remotes{run};
+    if (title == "git submodule update") {
+        remotes.judge_submodules();
+    } else if (title == "git submodule add" && !operands.empty()) {
+        remotes.judge_submodule(operands[0].encoded());
+    } else if (base::is_one_of(title, {"git remote update", "git remote prune", "git remote show"})) {
+        if (operands.empty()) remotes.judge_all();
+        for (const Value& name : operands) remotes.judge(name);
+    } else if (title == "git lfs") {
+        remotes.judge_default();
+    } else {
+        judge_address(run, Value::unknown());
     }
 }
 

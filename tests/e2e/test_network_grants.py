@@ -12,6 +12,7 @@ url = hub:b.git
 [url "https://hub.test:8443/"]
 insteadOf = hub:
 """
+MODULES = '[submodule "a"]\nurl = ../a.git\n[submodule "b"]\nurl = https://module.test/b.git\n'
 SSH = "Match exec true\n Port 9\nHost w* !web\n HostName %h.test\n Port 2200\n"
 GIT = {".git/HEAD": "ref: refs/heads/main\n", ".git/config": REMOTES, "~/.ssh/config": SSH}
 NPMRC = {"~/.npmrc": "registry=https://user.test/\n@a:registry = https://scope.test/\n"}
@@ -27,10 +28,13 @@ CASES = [
     ("nc ::1 80; curl http://localhost:8000", {}, ""),
     ("ssh work true", GIT, "ssh work.test:2200"),
     ("ssh -p 23 web true", GIT, "ssh web:23"),
+    ("rsync -e 'ssh -p 23' a work:", GIT, "ssh work.test:23"),
     ("git fetch", GIT, "fetch.test:443"),
     ("git push", GIT, "ssh work.test:2200"),
     ("git fetch --all", GIT, "fetch.test:443 hub.test:8443"),
     ("git pull", {**GIT, ".git/config": REMOTES + '[branch "main"]\nremote = short\n'}, "hub.test:8443"),
+    ("git remote prune short", GIT, "hub.test:8443"),
+    ("git submodule update --init", {**GIT, ".gitmodules": MODULES}, "fetch.test:443 module.test:443"),
     ("git fetch nobody", GIT, "?"),
     ("git remote add new https://new.test/a && git push new", GIT, "new.test:443"),
     ("git clone git@a.test:2024/a.git", {}, "a.test:22 ssh"),

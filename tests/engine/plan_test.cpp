@@ -128,7 +128,8 @@ TEST_CASE_METHOD(Home, "an approval opens its target and nothing else") {
     CHECK(access("notes/b") == Access::deny);
     CHECK(access("project/src") == Access::write);
     CHECK(access("project/secrets/key") == Access::deny);
-    CHECK(plan().notices.size() == 3);
+    CHECK(plan().notices.size() == 2);
+    CHECK(plan().spec.network.allow == std::vector<std::string>{"example.com"});
 }
 
 TEST_CASE_METHOD(Home, "a .git file uncovers only a repository that points back") {

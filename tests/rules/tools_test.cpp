@@ -135,6 +135,7 @@ TEST_CASE("archivers and file tools are judged by what they touch") {
 TEST_CASE("a granted host may be reached, but changing it still asks") {
     rules::Policy policy;
     policy.network.allow.push_back({"web:22", "test"});
+    policy.env.pass = {{"SSH_AUTH_SOCK"}};
     check_findings(
         {
             {"ssh -i ~/.ssh/id_rsa dev@web uptime", ""},
