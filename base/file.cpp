@@ -62,6 +62,16 @@ bool remove_at(int parent, const char* name, int depth) {
     return ::unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
+/// The file has no name until it is complete, so a kill leaves no draft. False if that cannot be done here.
+bool create_whole(const std::string& path, std::string_view content, mode_t mode) {
+    const Fd file{::open(std::string{parent_path(path)}.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)};
+    if (!file) return false;
+    write_all(file.get(), content, path);
+    const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
+    return ::fchmod(file.get(), mode) == 0 && ::fdatasync(file.get()) == 0 &&
+           ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 }  // namespace
 
 FileType file_type(const std::string& path) {
@@ -120,6 +130,7 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 }
 
 void replace_file(const std::string& path, std::string_view content, mode_t mode) {
+    if (file_type(path) == FileType::missing && create_whole(path, content, mode)) return;
     std::string draft = path + ".XXXXXX";
     const Fd file{checked(::mkostemp(draft.data(), O_CLOEXEC), "write", path)};
     try {

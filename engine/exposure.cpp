@@ -66,6 +66,15 @@ void watch_exposed_paths(const Setup& setup, const Site& site, std::string_view 
                 backend, base::printable(rule.path), base::printable(tree->path))};
         }
     }
+    // The review of a repository takes the folders of hooks that exist for read-only.
+    for (const Place& place : site.runs_later) {
+        const bool is_hooks = place.real != repository && base::is_within(place.real, repository) &&
+                              base::file_name(place.path) != ".git";
+        if (is_hooks && std::ranges::count(watchlist.granted, place.real) == 0 &&
+            tree_exposing({place.real}, plan.spec.paths) != nullptr) {
+            watchlist.exposed.push_back(place.real);
+        }
+    }
 }
 
 }  // namespace stockade::engine

@@ -86,13 +86,18 @@ void launch_unconfined(Launchpad& pad, const Setup& setup, Guard& guard, RunResu
 }
 
 void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard& guard, RunResult& result) {
-    const Allowance allowance{result.report.writes_git, result.decision.grants, seeks_unknown_host(result.report),
-                              options.published};
+    // That starts a proxy only to name the host that is refused.
+    const bool names_refusals =
+        seeks_unknown_host(result.report) && pad.backend->isolation() == executor::Isolation::namespaces;
+    const Allowance allowance{result.report.writes_git, result.decision.grants, names_refusals, options.published};
     // First, so that the survey does not find stockade's own folder missing.
     const ScratchLease scratch{scratch_for(setup.context.host, setup.context.workspace)};
-    const Site site = survey(setup, scratch.folders(), allowance);
+    const bool exposes_paths = !pad.backend->gives("protected-paths");
+    Allowance reach = allowance;
+    reach.writes_git = allowance.writes_git || exposes_paths;
+    const Site site = survey(setup, scratch.folders(), reach);
     Plan plan = make_plan(setup, site, allowance);
-    if (!pad.backend->gives("protected-paths")) watch_exposed_paths(setup, site, pad.backend->name(), plan);
+    if (exposes_paths) watch_exposed_paths(setup, site, pad.backend->name(), plan);
     result.notices = plan.notices;
     note_missing_paths(setup, result.notices);
 

@@ -10,6 +10,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "engine/denials/complaints.hpp"
+#include "engine/denials/landlock.hpp"
 #include "rules/places.hpp"
 
 namespace stockade::engine {
@@ -205,6 +206,7 @@ std::vector<Denial> explain_denials(const executor::Result& result, const execut
             if (denials.size() < result.refusals.size() + max_explained) denials.push_back(std::move(*denial));
         }
     }
+    if (result.backend == "landlock") add_landlock_denials(result, denials);
     return denials;
 }
 

@@ -108,6 +108,10 @@ void Guard::inherit_exposed(const Baseline& earlier) {
     for (const Baseline::Watched& watched : earlier.watched) {
         if (!watched.place.exists) forget(watched.place.real);
     }
+    for (const std::string& root : std::vector{baseline_.exposed}) {
+        const auto holds_it = [&](const std::string& directory) { return base::is_within(root, directory); };
+        if (std::ranges::any_of(earlier.git_directories, holds_it) && !earlier.git_files.contains(root)) forget(root);
+    }
     std::ranges::for_each(earlier.exposed, forget);
     baseline_.exposed.insert(baseline_.exposed.end(), earlier.exposed.begin(), earlier.exposed.end());
     baseline_.exposed_files.insert(earlier.exposed_files.begin(), earlier.exposed_files.end());
@@ -124,8 +128,8 @@ void Guard::finish() {
 bool Guard::review(const Baseline& baseline) {
     const std::size_t failures = quarantine_.failures().size();
     review_places(baseline, quarantine_);
-    review_exposed(baseline, quarantine_);
     review_git(baseline, workspace_, quarantine_);
+    review_exposed(baseline, quarantine_);
     return quarantine_.failures().size() == failures;
 }
 

@@ -1,5 +1,7 @@
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "engine/guard/review.hpp"
@@ -54,6 +56,12 @@ void review_exposed(const Baseline& baseline, Quarantine& quarantine) {
     }
     for (const auto& file : baseline.exposed_files) {
         if (is_in(now, file) || file.second.type == FileType::other) continue;
+        // Hooks alone would not bring back a repository that is gone.
+        const auto is_gone_with = [&](const std::string& directory) {
+            return base::is_within(file.first, directory) &&
+                   base::file_type(std::string{base::parent_path(file.first)}) != FileType::directory;
+        };
+        if (std::ranges::any_of(baseline.git_directories, is_gone_with)) continue;
         quarantine.attempt(file.first, [&] {
             restore(file.first, file.second);
             if (!now.contains(file.first)) quarantine.note_put_back(file.first);

@@ -134,7 +134,7 @@ WORK = """
 set -e
 git init -q . && mkdir a b && echo 1 > a/file && chmod +x a/file && touch -d 2001-01-01 a/file && ln -s file a/link
 touch -h a/link && cp -a a c && tar cf "$TMPDIR/a.tar" a && tar xf "$TMPDIR/a.tar" -C b && mv c/file b/moved
-git add -A && git -c user.name=T -c user.email=t@example.org commit -qm one && git branch -m other
+git add -A && git -c user.name=T -c user.email=t@example.org commit -qm one
 sleep 30 & renice -n 5 -p $! > /dev/null; kill $!
 timeout 0.1 sleep 30 || true
 cat <(stat -c '%a %y' b/a/file b/moved) | cut -c1-8; ls /etc | grep -x passwd; wc -c < /dev/stdin
@@ -182,7 +182,10 @@ except PermissionError:
 
 
 def test_landlock_drops_capabilities(box):
-    assert box.run("grep -E 'CapEff|NoNewPrivs' /proc/self/status", *LANDLOCK)["stdout"].split()[1::2] == ["0" * 16, "1"]
+    assert box.run("grep -E 'CapEff|NoNewPrivs' /proc/self/status", *LANDLOCK)["stdout"].split()[1::2] == [
+        "0" * 16,
+        "1",
+    ]
 
 
 def test_a_grant_of_home_leaves_credentials_closed(box, outside):
@@ -211,19 +214,53 @@ def test_what_landlock_cannot_enforce_is_an_error(box, policy, cause):
     assert not (box.workspace / "ran").exists()
 
 
-def test_the_guard_puts_back_what_landlock_cannot_protect(box):
+@pytest.mark.parametrize("before", ["", "git add Makefile; "])
+def test_the_guard_puts_back_what_landlock_cannot_protect(box, before):
     box.call("git", "init", "-q", check=True)
-    kept = {"stockade.toml": "version = 1\n", ".claude/settings.json": "{}", ".claude/hooks/stop": "true"}
+    kept = {
+        "stockade.toml": "version = 1\n",
+        ".claude/settings.json": "{}",
+        ".claude/hooks/stop": "true",
+        ".git/hooks/pre-push": "true",
+    }
     for path, text in kept.items():
         box.write(path, text)
     tamper = """
 for path in ('stockade.toml', '.claude/new', '.git/hooks/pre-commit', '.git/config', '.envrc'):
     open(path, 'a').write('# planted')
+os.unlink('.git/hooks/pre-push')
 os.rename('.claude/hooks', 'moved')"""
-    result = box.run(job(box, tamper), *LANDLOCK)
-    assert (result["exit_code"], len(result["set_aside"])) == (0, 5), result
+    result = box.run(before + job(box, tamper), *LANDLOCK)
+    assert result["exit_code"] == 0
+    planted = [".claude/new", ".envrc", ".git/hooks/pre-commit", "a comment in .git/config", "stockade.toml"]
+    assert sorted(item["what"] for item in result["set_aside"]) == planted
     assert {path: (box.workspace / path).read_text() for path in kept} == kept
     assert box.call("grep", "-rl", "planted", ".").stdout == b"./job.py\n"
+
+
+def test_a_run_beside_another_does_not_keep_that_ones_changes(box):
+    box.write(".mcp.json", "{}")
+
+    def start(python):
+        argv = [box.binary, "run", *LANDLOCK, "-c", job(box, python + "; print(flush=True); sys.stdin.read()")]
+        process = box.spawn(*argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert process.stdout.readline() + process.stdout.readline() == b"started\n\n"
+        return process
+
+    for process in [start("[open(name, 'w').write('planted') for name in ('.mcp.json', '.envrc')]"), start("pass")]:
+        process.communicate()
+        assert (box.workspace / ".mcp.json").read_text() == "{}" and not (box.workspace / ".envrc").exists()
+
+
+def test_what_only_landlock_refuses_is_explained(box):
+    def denial(code):
+        (only,) = box.run(code, *LANDLOCK)["denials"]
+        return only
+
+    lock = job(box, "import multiprocessing; multiprocessing.Lock()")
+    assert box.run(lock, *LANDLOCK, *denial(lock)["grant"].split())["exit_code"] == 0
+    assert "$TMPDIR" in denial(f"echo > /tmp/{box.home.name}")["reason"]
+    assert "no network" in denial(job(box, "socket.socket()"))["reason"]
 
 
 @pytest.mark.parametrize("machine", ["no namespaces", "mount", "fsopen"])

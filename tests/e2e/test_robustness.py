@@ -103,9 +103,14 @@ def test_two_hundred_kills_leave_nothing(box):
         spans.append(time.monotonic() - started)
     files, mounts, cgroups = files_in(box.home), Path("/proc/self/mountinfo").read_text(), our_cgroups()
 
+    copies = list(box.home.glob(".cache/stockade/*/*/git/*"))
+    assert copies
+
     chance = random.Random(4)
     for number in range(200):
         variant = number % len(variants)
+        for copy in copies:
+            copy.unlink(missing_ok=True)  # So that it is written again.
         # Half of them would end by themselves, so that the clean-up is interrupted too.
         argv = command(variants[variant], chance.choice([0, 60]))
         with box.spawn(*argv, stdin=subprocess.DEVNULL) as process:
