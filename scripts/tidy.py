@@ -38,7 +38,9 @@ def find_units(build: Path, folders: list[Path]) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         if not source.is_relative_to(build) and any(source.is_relative_to(folder) for folder in folders):
-            groups[source.parent, shared_flags(entry["command"])].append(source)
+            # It would spill its names over the sources that follow it.
+            stands_alone = "\nusing enum " in source.read_text()
+            groups[source if stands_alone else source.parent, shared_flags(entry["command"])].append(source)
     units = [Unit(tuple(sources), flags) for (_, flags), sources in groups.items()]
     return sorted(units, key=lambda unit: -len(unit.sources))
 

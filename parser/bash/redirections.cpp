@@ -11,27 +11,27 @@
 namespace stockade::parser::bash {
 namespace {
 
-using Kind = Redirection::Kind;
+using Operation = Redirection::Kind;
 
 struct Operator {
     std::string_view text;
-    Kind kind;
+    Operation kind;
 };
 
 /// Longest first.
 constexpr auto operators = std::to_array<Operator>({
-    {"<<<", Kind::here_string},
-    {"<<-", Kind::here_document},
-    {"&>>", Kind::append_both},
-    {"<<", Kind::here_document},
-    {"&>", Kind::write_both},
-    {">>", Kind::append},
-    {">&", Kind::duplicate_output},
-    {"<&", Kind::duplicate_input},
-    {"<>", Kind::read_write},
-    {">|", Kind::write},
-    {">", Kind::write},
-    {"<", Kind::read},
+    {"<<<", Operation::here_string},
+    {"<<-", Operation::here_document},
+    {"&>>", Operation::append_both},
+    {"<<", Operation::here_document},
+    {"&>", Operation::write_both},
+    {">>", Operation::append},
+    {">&", Operation::duplicate_output},
+    {"<&", Operation::duplicate_input},
+    {"<>", Operation::read_write},
+    {">|", Operation::write},
+    {">", Operation::write},
+    {"<", Operation::read},
 });
 
 const Operator& take_operator(Reader& in) {
@@ -79,11 +79,11 @@ HereDocument read_delimiter(Reader& in) {
     return document;
 }
 
-Word read_target(Reader& in, Kind kind) {
+Word read_target(Reader& in, Operation kind) {
     in.skip_blanks();
     const std::size_t start = in.position();
     // This dash is a token by itself: `>&-m` runs m.
-    if ((kind == Kind::duplicate_input || kind == Kind::duplicate_output) && in.accept("-")) {
+    if ((kind == Operation::duplicate_input || kind == Operation::duplicate_output) && in.accept("-")) {
         Word dash{{}, in.span_from(start)};
         append_literal(dash, "-", false);
         return dash;
@@ -157,8 +157,8 @@ ScannedRedirection read_redirection(Reader& in, const Word* descriptor) {
     redirection.kind = found.kind;
     if (found.text.front() == '&') in.note_bashism(start);
 
-    Feature feature = found.kind == Kind::here_string ? Feature::here_string : Feature::redirection;
-    if (found.kind == Kind::here_document) {
+    Feature feature = found.kind == Operation::here_string ? Feature::here_string : Feature::redirection;
+    if (found.kind == Operation::here_document) {
         feature = Feature::heredoc;
         scanned.here_document = read_delimiter(in);
         scanned.here_document->strips_tabs = found.text == "<<-";

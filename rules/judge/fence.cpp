@@ -122,7 +122,7 @@ bool Fence::wipes_everything(const Location& location) const {
 }
 
 std::string Fence::shown(const Location& location) const {
-    const std::string path = location.whole().display();
+    std::string path = location.whole().display();
     if (path == "…") return "a path that is not known before the run";
     if (path.starts_with("…/"))
         return path.substr(path.find('/') + 1) + " in a directory that is not known before the run";

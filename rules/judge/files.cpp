@@ -93,7 +93,8 @@ Location Files::locate(const Value& path, const Value& cwd, bool follow_last) co
                 --links_left;
                 drop_last_component(known);
                 const bool is_relative = !target->encoded().starts_with('/') && !starts_unknown(*target);
-                pending = (is_relative ? known + '/' : "") + target->encoded() + pending.substr(end);
+                pending.replace(0, end,
+                                is_relative ? base::join_path(known + '/', target->encoded()) : target->encoded());
                 known.clear();
                 at = 0;
             }

@@ -11,7 +11,6 @@ namespace {
 using Mark = Value::Mark;
 
 constexpr std::size_t max_script_size = 1 << 16;
-constexpr std::size_t npos = std::string_view::npos;
 
 /// The position of the `]` that closes the bracket expression opened at `at`.
 std::size_t end_of_brackets(std::string_view text, std::size_t at) {
@@ -21,10 +20,10 @@ std::size_t end_of_brackets(std::string_view text, std::size_t at) {
     for (; at < text.size() && text[at] != ']'; ++at) {
         if (text[at] != '[' || at + 1 == text.size() || !base::contains(":.=", text.substr(at + 1, 1))) continue;
         at = text.find(std::string{text[at + 1], ']'}, at + 2);
-        if (at == npos) return npos;
+        if (at == std::string_view::npos) return std::string_view::npos;
         ++at;
     }
-    return at < text.size() ? at : npos;
+    return at < text.size() ? at : std::string_view::npos;
 }
 
 }  // namespace
@@ -66,10 +65,10 @@ std::size_t end_of_regex(std::string_view text, std::size_t at, char delimiter) 
             ++at;
         } else if (text[at] == '[') {
             at = end_of_brackets(text, at);
-            if (at == npos) break;
+            if (at == std::string_view::npos) break;
         }
     }
-    return npos;
+    return std::string_view::npos;
 }
 
 }  // namespace stockade::rules

@@ -11,7 +11,7 @@ namespace {
 
 using Mark = Value::Mark;
 
-constexpr std::size_t max_items = 64;
+constexpr std::size_t max_jobs = 64;
 
 /// The command for one item, which goes last unless a placeholder takes it.
 std::vector<Value> command_for(std::span<const Value> words, const Value& item) {
@@ -42,7 +42,7 @@ std::vector<Value> parallel_items(const Run& run, std::span<const Value> sources
         for (const std::string_view line : base::split(input.encoded(), "\n"))
             items.push_back(Value::from_encoded(std::string{line}));
     }
-    return items.empty() || items.size() > max_items ? std::vector{Value::unknown()} : items;
+    return items.empty() || items.size() > max_jobs ? std::vector{Value::unknown()} : items;
 }
 
 /// An item as a word of shell code, since parallel quotes what it fills in.

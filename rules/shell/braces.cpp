@@ -15,7 +15,7 @@ namespace bash = parser::bash;
 using Words = std::vector<std::string>;
 
 constexpr std::size_t max_words = 1024;
-constexpr std::size_t max_size = 4096;
+constexpr std::size_t max_word_size = 4096;
 constexpr int max_depth = 32;
 
 struct TooMany {};
@@ -111,7 +111,8 @@ Words expand(std::string_view text, int depth) {
     if (middles.size() * tails.size() > max_words) throw TooMany{};
     Words words;
     for (const std::string& middle : middles) {
-        for (const std::string& tail : tails) words.push_back(std::string{text.substr(0, open)} + middle + tail);
+        for (const std::string& tail : tails)
+            words.push_back(std::string{text.substr(0, open)}.append(middle).append(tail));
     }
     return words;
 }
@@ -164,7 +165,7 @@ std::optional<std::vector<Pieces>> expand_braces(const bash::Word& word) {
         const std::string* unquoted = unquoted_text(word.parts[i]);
         text += unquoted != nullptr ? *unquoted : '\0' + std::to_string(i) + '\0';
     }
-    if (text.size() > max_size) return std::nullopt;
+    if (text.size() > max_word_size) return std::nullopt;
     try {
         const Words words = expand(text, 0);
         if (words.size() == 1 && words[0] == text) return std::vector<Pieces>(1, pieces_of(word));

@@ -46,7 +46,7 @@ Worlds Evaluator::run_node(const bash::Group& node, World world) {
     return run(node.body, only(std::move(world)));
 }
 
-Worlds Evaluator::run_node(const bash::If& node, World world) {
+Worlds Evaluator::run_node(const bash::If& node, const World& world) {
     Worlds results;
     Worlds untaken = only(world);
     for (const bash::If::Branch& branch : node.branches) {

@@ -104,7 +104,7 @@ private:
     // compound.cpp
     Worlds run_node(const bash::Subshell& node, World world);
     Worlds run_node(const bash::Group& node, World world);
-    Worlds run_node(const bash::If& node, World world);
+    Worlds run_node(const bash::If& node, const World& world);
     Worlds run_node(const bash::While& node, World world);
     Worlds run_node(const bash::For& node, World world);
     Worlds run_node(const bash::ArithmeticFor& node, World world);

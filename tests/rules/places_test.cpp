@@ -17,7 +17,7 @@ bool covers(const std::vector<std::string>& paths, const std::string& path) {
     return std::any_of(paths.begin(), paths.end(), [&](const std::string& top) { return base::is_within(path, top); });
 }
 
-struct Machine {
+struct Toolchains {
     tests::TempDir disk;
     base::Host host{disk / "home"};
 
@@ -85,7 +85,7 @@ TEST_CASE("an entry of PATH shows its installation and nothing personal") {
         {"home/envs/ml/bin", "home/envs/ml/conda-meta/history", "home/envs/notes"},
         {"home/go/bin", "home/go/pkg/mod/cache", "home/go/src/notes"},
     }));
-    Machine machine;
+    Toolchains machine;
     for (const std::string& path : {entry + "/tool", shown, hidden}) machine.program(path);
     machine.host.environment["PATH"] = machine.disk / entry + ":" + machine.host.home + ":/:.";
     CAPTURE(entry);
@@ -94,7 +94,7 @@ TEST_CASE("an entry of PATH shows its installation and nothing personal") {
 }
 
 TEST_CASE("links on PATH lead to their programs") {
-    Machine machine;
+    Toolchains machine;
     machine.program("home/.local/share/pipx/venvs/black/bin/black");
     machine.program("home/scripts/tidy");
     machine.disk.write("home/scripts/notes", "");
@@ -108,7 +108,7 @@ TEST_CASE("links on PATH lead to their programs") {
 }
 
 TEST_CASE("what the workspace holds can choose only among the user's version managers") {
-    Machine machine;
+    Toolchains machine;
     const std::string python = "home/.local/share/uv/python/cpython-3/bin";
     machine.program(python + "/python3");
     machine.program("home/private/bin/python3");
