@@ -9,6 +9,7 @@ option(STOCKADE_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
+include(cmake/LateRelocation.cmake)
 
 foreach(folder base grammars parser rules gate executor engine cli)
     add_subdirectory(${folder})

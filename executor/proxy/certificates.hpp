@@ -22,7 +22,7 @@ struct OpensslFree {
 template <typename T>
 using Owned = std::unique_ptr<T, OpensslFree>;
 
-/// Comes before any other use of OpenSSL.
+/// Comes before any other use of OpenSSL, whose tables a static program has not relocated until then.
 void start_openssl();
 
 /// Throws "cannot <action>: <OpenSSL's reason>" unless it `succeeded`.

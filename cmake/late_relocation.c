@@ -1,0 +1,73 @@
+// A static PIE adds its load address to every pointer in its tables when it starts. OpenSSL has some 90 pages of them,
+// and copying those would make each `check` a quarter slower. So they are relocated when OPENSSL_init_ssl is first
+// called, which has to come before any use of OpenSSL but the plain SHA256 functions and Base64.
+//
+// The linker's --wrap puts the two entry points below in the way of the real ones. If glibc stops calling the first,
+// it relocates everything itself, and the second finds nothing to do.
+
+#include <link.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+// Before relocation there is no thread-local storage for a stack canary, and only hidden symbols can be addressed.
+#define EARLY __attribute__((no_stack_protector))
+#define HIDDEN __attribute__((visibility("hidden")))
+
+extern HIDDEN char __ehdr_start[], openssl_tables_begin[], openssl_tables_end[];
+extern HIDDEN ElfW(Dyn) _DYNAMIC[];
+HIDDEN void __real__dl_relocate_static_pie(void);
+int __real_OPENSSL_init_ssl(uint64_t options, const void* settings);
+
+static const uintptr_t* entries;
+static size_t entry_count;
+
+EARLY static void relocate_word(uintptr_t address, bool of_openssl) {
+    const bool is_openssl = address >= (uintptr_t)openssl_tables_begin && address < (uintptr_t)openssl_tables_end;
+    if (is_openssl == of_openssl) *(uintptr_t*)address += (uintptr_t)__ehdr_start;
+}
+
+// In ELF's DT_RELR table an even entry is the offset of a word, and an odd one is a bitmap of the words that follow.
+EARLY static void relocate(bool of_openssl) {
+    const size_t word = sizeof(uintptr_t);
+    uintptr_t next = 0;
+    for (size_t index = 0; index < entry_count; ++index) {
+        if (entries[index] % 2 == 0) {
+            next = (uintptr_t)__ehdr_start + entries[index];
+            relocate_word(next, of_openssl);
+            next += word;
+            continue;
+        }
+        for (uintptr_t bits = entries[index] >> 1; bits != 0; bits &= bits - 1) {
+            relocate_word(next + word * __builtin_ctzl(bits), of_openssl);
+        }
+        next += word * (8 * word - 1);
+    }
+}
+
+EARLY void __wrap__dl_relocate_static_pie(void) {
+    for (ElfW(Dyn)* tag = _DYNAMIC; tag->d_tag != DT_NULL; ++tag) {
+        if (tag->d_tag == DT_RELR) entries = (const uintptr_t*)((uintptr_t)__ehdr_start + tag->d_un.d_ptr);
+        if (tag->d_tag == DT_RELRSZ) {
+            entry_count = tag->d_un.d_val / sizeof *entries;
+            tag->d_un.d_val = 0;  // glibc is left with the other kinds of relocation.
+        }
+    }
+    relocate(false);
+    __real__dl_relocate_static_pie();
+}
+
+static void relocate_openssl(void) {
+    const size_t size = (uintptr_t)openssl_tables_end - (uintptr_t)openssl_tables_begin;
+    if (mprotect(openssl_tables_begin, size, PROT_READ | PROT_WRITE) != 0) abort();
+    relocate(true);
+    if (mprotect(openssl_tables_begin, size, PROT_READ) != 0) abort();
+}
+
+int __wrap_OPENSSL_init_ssl(uint64_t options, const void* settings) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, relocate_openssl);
+    return __real_OPENSSL_init_ssl(options, settings);
+}
