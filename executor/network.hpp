@@ -15,6 +15,8 @@ inline constexpr const char* connect_variable = "STOCKADE_CONNECT";
 
 /// A secret that stays outside. The proxy sets `header` to `value` in each request for `host`, over TLS that it
 /// terminates, or over plain HTTP if the host's address is loopback.
+/// In that host's responses the exact bytes of `secret` become `placeholder`. That misses a secret that the server
+/// encodes, compresses unasked, gives out in ranges, or splits between two reads of a WebSocket.
 struct Credential {
     std::string host;  ///< As an entry of `Network::allow`, which has to grant it too.
     std::string header;
