@@ -39,8 +39,8 @@ Entry made_up_host(const std::string& path) {
 
 /// The steps that `rules` add to those of an empty sandbox.
 Lines steps_for(const std::vector<PathRule>& rules, const std::string& cwd = "/") {
-    const Lines names{"mkdir", "touch", "link",  "read", "write", "device",
-                      "cover", "pin",   "tmpfs", "pts",  "proc",  "seal"};
+    const Lines names{"mkdir", "touch", "link", "read", "write", "device", "cover",
+                      "pin",   "tmpfs", "shm",  "tmp",  "pts",   "proc",   "seal"};
     const std::vector<Step> always = plan_layout({}, "/", made_up_host).steps;
     Lines lines;
     for (const Step& step : plan_layout(rules, cwd, made_up_host).steps) {
