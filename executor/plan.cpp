@@ -27,6 +27,7 @@ void transfer(Archive& archive, PlanType& plan) {
     archive(plan.descriptors);
     archive(plan.signal_mask);
     archive(plan.limits);
+    archive(plan.terminal);
     archive(plan.ports.listening);
     archive(plan.ports.published);
     archive(plan.landlock_abi);

@@ -21,6 +21,7 @@ struct Plan {
     std::vector<int> descriptors;  ///< Those above 2 that stay open.
     sigset_t signal_mask{};
     Limits limits;
+    std::vector<int> terminal;  ///< The descriptors that become a pty.
     proxy::Ports ports;
     int landlock_abi = 0;
     std::vector<Opening> openings;  ///< Without namespaces, these take the place of `layout`.

@@ -14,6 +14,7 @@
 #include "executor/limits/warden.hpp"
 #include "executor/proxy/proxy.hpp"
 #include "executor/supervise.hpp"
+#include "executor/terminal/terminal.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -51,8 +52,19 @@ struct Plumbing {
     std::vector<Handover> handovers;
     std::vector<base::Fd> write_ends;
     std::vector<Output> outputs;
+    std::unique_ptr<Terminal> terminal;
+
+    void add_terminal(const Command& command, std::optional<std::uint64_t> limit) {
+        terminal = Terminal::for_command(command, limit);
+        if (!terminal) return;
+        const int stand_in = write_ends.emplace_back(terminal->take_stand_in()).get();
+        for (const int fd : terminal->descriptors()) handovers.push_back({stand_in, fd});
+    }
+
+    [[nodiscard]] bool is_terminal(int stream) const { return terminal && terminal->carries(stream); }
 
     void add_pipe(int stream, std::uint64_t limit, std::optional<int> destination) {
+        if (is_terminal(stream)) return;
         FdPair pipe = make_output_pipe();
         handovers.push_back({pipe.theirs.get(), stream});
         write_ends.push_back(std::move(pipe.theirs));
@@ -67,12 +79,13 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
         if (::fcntl(fd, F_GETFD) < 0) throw base::Error{fmt::format("descriptor {} is not open", fd)};
         if (fd > STDERR_FILENO) plumbing.handovers.push_back({fd, fd});
     }
+    plumbing.add_terminal(command, limit);
     if (command.streams == Streams::capture) {
         plumbing.add_pipe(STDOUT_FILENO, limit.value_or(default_capture_limit), std::nullopt);
         plumbing.add_pipe(STDERR_FILENO, limit.value_or(default_capture_limit), std::nullopt);
     } else if (limit || is_pipe_or_file(STDERR_FILENO)) {
         // Errors pass through us, so that a failure that the sandbox caused can be explained.
-        const bool is_joined = same_file(STDOUT_FILENO, STDERR_FILENO);
+        const bool is_joined = !plumbing.is_terminal(STDOUT_FILENO) && same_file(STDOUT_FILENO, STDERR_FILENO);
         if (limit && !is_joined) plumbing.add_pipe(STDOUT_FILENO, *limit, STDOUT_FILENO);
         plumbing.add_pipe(STDERR_FILENO, limit.value_or(UINT64_MAX), STDERR_FILENO);
         // Two pipes would lose the order of the lines.
@@ -82,17 +95,20 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
 }
 
 Ending run_to_end(Plan plan, const Command& command, Sandbox& sandbox, Warden& warden,
-                  std::optional<proxy::Proxy>& proxy, std::span<Output> outputs) {
+                  std::optional<proxy::Proxy>& proxy, Plumbing& plumbing) {
     std::optional<SignalRelay> signals;
     if (command.forward_signals) signals.emplace();
     if (signals) plan.signal_mask = signals->callers_mask();
     if (proxy) proxy->add_to(plan);
+    if (plumbing.terminal) plan.terminal = plumbing.terminal->descriptors();
     sandbox.start(plan);
     try {
         if (proxy) proxy->start(sandbox.fd());
         warden.watch(sandbox);
-        return supervise(sandbox, outputs, signals ? &*signals : nullptr, plan.limits.timeout);
+        return supervise(sandbox, plumbing.outputs, plumbing.terminal.get(), signals ? &*signals : nullptr,
+                         plan.limits.timeout);
     } catch (...) {
+        if (plumbing.terminal) plumbing.terminal->release();
         sandbox.end();  // The caller is about to review what the command did.
         throw;
     }
@@ -126,7 +142,7 @@ Result Standby::run(const Spec& spec, const Command& command) {
     const auto start = std::chrono::steady_clock::now();
     Plumbing& plumbing = parts_->plumbing;
     const auto [status, timed_out, usage] =
-        run_to_end(std::move(plan), command, parts_->sandbox, warden, proxy, plumbing.outputs);
+        run_to_end(std::move(plan), command, parts_->sandbox, warden, proxy, plumbing);
     result.wall_time = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 
     result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -138,6 +154,7 @@ Result Standby::run(const Spec& spec, const Command& command) {
     if (plumbing.outputs.size() > 1) result.err = plumbing.outputs[1].finish();
     if (!plumbing.outputs.empty()) result.last_errors = plumbing.outputs.back().recent();
     result.truncated = std::ranges::any_of(plumbing.outputs, &Output::truncated);
+    if (plumbing.terminal) plumbing.terminal->finish(result);
     return result;
 }
 

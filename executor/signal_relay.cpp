@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include "base/error.hpp"
+#include "executor/terminal/terminal.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -12,10 +13,6 @@ sigset_t set_of(std::initializer_list<int> signals) {
     ::sigemptyset(&set);
     for (const int signal : signals) ::sigaddset(&set, signal);
     return set;
-}
-
-bool is_foreground_job() {
-    return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
 }
 
 }  // namespace
@@ -29,29 +26,41 @@ SignalRelay::SignalRelay() {
 
 SignalRelay::~SignalRelay() {
     // These were meant for a command that is over, and the caller still has to clean up after it.
-    while (take() != 0) {
+    while (take().signal != 0) {
     }
     ::pthread_sigmask(SIG_SETMASK, &callers_mask_, nullptr);
 }
 
-int SignalRelay::take() const {
+SignalRelay::Held SignalRelay::take() const {
     signalfd_siginfo info{};
-    return ::read(fd(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+    if (::read(fd(), &info, sizeof info) <= 0) return {};
+    return {static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
 }
 
-void SignalRelay::forward(const Sandbox& sandbox) {
-    while (const int signal = take()) {
+void SignalRelay::forward(const Sandbox& sandbox, Terminal* terminal) {
+    for (Held held = take(); held.signal != 0; held = take()) {
+        const int signal = held.signal;
         if (signal == SIGTSTP || signal == SIGCONT) asked_to_stop_ = signal == SIGTSTP;
+        if (terminal != nullptr) {
+            if (signal == SIGCONT) terminal->resume();
+            // The pty sends its own SIGWINCH, once it has the new size.
+            if (held.is_from_terminal && (signal == SIGWINCH || terminal->press_key_for(signal))) continue;
+        }
         sandbox.signal_command(signal);
     }
 }
 
-void SignalRelay::follow_stop(const Sandbox& sandbox) {
+void SignalRelay::follow_stop(const Sandbox& sandbox, Terminal* terminal) {
     // A stopped supervisor enforces no timeout, so a command may stop it unasked only while a person is watching, as
     // when an editor reads Ctrl-Z itself.
-    if (!std::exchange(asked_to_stop_, false) && !is_foreground_job()) return;
+    if (!std::exchange(asked_to_stop_, false) && (terminal == nullptr || !terminal->is_in_foreground())) return;
+    const bool stops_whole_job = terminal != nullptr && terminal->took_suspend_key();
+    if (terminal != nullptr) {
+        terminal->release();
+        terminal->screen().flush();
+    }
     const sigset_t stop = set_of({SIGTSTP});
-    ::raise(SIGTSTP);
+    ::kill(stops_whole_job ? 0 : ::getpid(), SIGTSTP);
     ::pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
     ::pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 

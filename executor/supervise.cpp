@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "executor/terminal/terminal.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -48,29 +49,41 @@ private:
     bool passed_ = false;
 };
 
+int poll_timeout(const Deadline& deadline, const Terminal* terminal) {
+    const int left = deadline.time_left();
+    if (terminal == nullptr) return left;
+    const auto patience = static_cast<int>(terminal->patience().count());
+    return left < 0 ? patience : std::min(left, patience);
+}
+
 }  // namespace
 
-Ending supervise(Sandbox& sandbox, std::span<Output> outputs, SignalRelay* signals,
+Ending supervise(Sandbox& sandbox, std::span<Output> outputs, Terminal* terminal, SignalRelay* signals,
                  std::optional<milliseconds> timeout) {
     enum Slot { events, relayed_signals, first_output };
     Deadline deadline{timeout};
     std::vector<pollfd> awaited;
+    if (terminal != nullptr) terminal->connect();
     for (;;) {
         awaited = {{sandbox.fd(), POLLIN}, {signals != nullptr ? signals->fd() : -1, POLLIN}};
         for (const Output& output : outputs) awaited.push_back(output.awaited());
-        if (::poll(awaited.data(), awaited.size(), deadline.time_left()) < 0 && errno != EINTR) {
+        if (terminal != nullptr) std::ranges::copy(terminal->awaited(), std::back_inserter(awaited));
+        if (::poll(awaited.data(), awaited.size(), poll_timeout(deadline, terminal)) < 0 && errno != EINTR) {
             base::throw_errno("wait for", "the sandbox");
         }
 
         for (std::size_t index = 0; index < outputs.size(); ++index) {
             if (awaited[first_output + index].revents != 0) outputs[index].advance();
         }
-        if (signals != nullptr && awaited[relayed_signals].revents != 0) signals->forward(sandbox);
+        if (terminal != nullptr) terminal->advance(std::span{awaited}.last(Terminal::slots));
+        if (signals != nullptr && awaited[relayed_signals].revents != 0) signals->forward(sandbox, terminal);
         if (awaited[events].revents != 0) {
             const Message event = sandbox.next_event();
-            if (event.kind == Message::Kind::ended)
+            if (event.kind == Message::Kind::ended) {
+                if (terminal != nullptr) terminal->release();  // While no signal can end this process.
                 return {event.number, deadline.passed(), from_bytes<Usage>(event.text)};
-            if (signals != nullptr && !deadline.passed()) signals->follow_stop(sandbox);
+            }
+            if (signals != nullptr && !deadline.passed()) signals->follow_stop(sandbox, terminal);
         }
         deadline.enforce(sandbox);
     }

@@ -17,9 +17,9 @@ struct Ending {
     Usage usage;
 };
 
-/// Moves output and signals until a started sandbox is empty. `signals` may be null.
+/// Moves output and signals until a started sandbox is empty. `terminal` and `signals` may be null.
 /// At the timeout every process gets SIGTERM, and a second later SIGKILL.
-Ending supervise(Sandbox& sandbox, std::span<Output> outputs, SignalRelay* signals,
+Ending supervise(Sandbox& sandbox, std::span<Output> outputs, Terminal* terminal, SignalRelay* signals,
                  std::optional<std::chrono::milliseconds> timeout);
 
 }  // namespace stockade::executor

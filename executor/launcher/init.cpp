@@ -32,13 +32,14 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
 }
 
 /// Runs in PID 1's memory, after vfork. Returns only by ending the process.
-[[noreturn]] void become_command(char* const* argv, const sigset_t& mask, const char* printable_name) {
+[[noreturn]] void become_command(char* const* argv, const Plan& plan, const char* printable_name) {
     // A group whose parent is in the same session is not orphaned, so Ctrl-Z can stop it.
     ::setpgid(0, 0);
+    if (!plan.terminal.empty()) ::tcsetpgrp(plan.terminal.front(), ::getpid());
     // Language runtimes ignore these two for their own sake, and a pipeline relies on the first.
     ::signal(SIGPIPE, SIG_DFL);
     ::signal(SIGXFSZ, SIG_DFL);
-    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    ::sigprocmask(SIG_SETMASK, &plan.signal_mask, nullptr);
     ::execvp(argv[0], argv);
 
     const int cause = errno;
@@ -69,7 +70,7 @@ pid_t start_command(const Plan& plan, const Leash& leash, const Custody& custody
         std::make_unique<std::string>();  // Not on the stack, where the compiler would think it unchanged.
     const pid_t command = ::vfork();
     if (command == 0) {
-        if (confine(leash, custody, *failure)) become_command(argv.data(), plan.signal_mask, name.c_str());
+        if (confine(leash, custody, *failure)) become_command(argv.data(), plan, name.c_str());
         ::_exit(EXIT_FAILURE);
     }
     environ = own_environment;

@@ -17,6 +17,7 @@
 #include "executor/launcher/landlock.hpp"
 #include "executor/launcher/privileges.hpp"
 #include "executor/parcel.hpp"
+#include "executor/terminal/pty.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -100,6 +101,7 @@ void become_keeper(const Channel& channel, Isolation isolation) {
     std::vector<int> kept = inherited;
     kept.push_back(channel.fd());
     close_all_but(kept);
+    take_own_terminal(plan.terminal);
     if (isolation == Isolation::landlock) drop_privileges();  // Here too: the broker acts with the command's rights.
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
 

@@ -23,6 +23,7 @@
 #include "executor/plan.hpp"
 #include "executor/proxy/connector.hpp"
 #include "executor/run.hpp"
+#include "executor/terminal/pty.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -43,6 +44,7 @@ namespace {
     std::vector<int> kept = inherited;
     kept.push_back(channel.fd());
     close_all_but(kept);
+    take_own_terminal(plan.terminal);
     base::Fd link = proxy::hand_out_listeners(plan.ports, channel.fd());
     drop_privileges();
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
