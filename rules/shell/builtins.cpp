@@ -144,6 +144,7 @@ Worlds builtin_alias(const BuiltinCall& builtin, World world) {
             const std::string name = operand.encoded().substr(0, equals);
             if (is_reserved_word(name))
                 builtin.ledger().raise({"shell.unparsed", fmt::format("an alias changes what {} means", name)});
+            builtin.ledger().note_not_read_only();  // A host may keep its shell for later commands.
             builtin.shell.add_alias(name, operand.slice(equals + 1));
         } else if (operand.has_gap()) {
             builtin.shell.analysis().judge_code_source(operand.blurred(), "alias");

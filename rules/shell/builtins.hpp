@@ -40,6 +40,9 @@ Worlds builtin_wait(const BuiltinCall& builtin, World world);
 Worlds builtin_let(const BuiltinCall& builtin, World world);
 Worlds builtin_test(const BuiltinCall& builtin, World world);
 
+/// The outcome of `A = B` or `A != B` on plain words in a script on disk, whose other branches need not be judged.
+Status compare_words(std::span<const Value> words, const World& world, const Ledger& ledger);
+
 /// Applies the options at the front of `arguments`, as `set` and a shell's command line take them, and removes them.
 /// Returns the letters that were turned on.
 std::string take_shell_options(std::span<const Value>& arguments, Variables& variables, Ledger& ledger);

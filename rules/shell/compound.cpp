@@ -1,6 +1,7 @@
 // The part of Evaluator that runs compound commands.
 
 #include "base/text.hpp"
+#include "rules/shell/builtins.hpp"
 #include "rules/shell/evaluator.hpp"
 #include "rules/shell/expander.hpp"
 
@@ -191,20 +192,24 @@ Worlds Evaluator::run_node(const bash::ArithmeticFor& node, World world) {
 }
 
 Worlds Evaluator::run_node(const bash::Case& node, World world) {
-    Expander{*this, world}.text(node.subject);
+    const Value subject = Expander{*this, world}.text(node.subject);
     Worlds results;
     Worlds falling;
     bool has_default = false;
     for (const bash::Case::Item& item : node.items) {
+        bool may_match = false;
         for (const bash::Word& pattern : item.patterns) {
             // The patterns after one that matches are not expanded.
             World tested = world;
-            const bool is_star = Expander{*this, tested}.text(pattern) == "*";
+            const Value text = Expander{*this, tested}.text(pattern);
+            const std::vector<Value> comparison{subject, Value{"="}, text};
+            may_match = may_match || compare_words(comparison, world, analysis_.ledger) != Status::failure;
+            const bool is_star = text == "*";
             has_default = has_default || (is_star && pattern.parts.size() == 1 && !pattern.parts[0].quoted);
             world.merge(tested);
         }
         Worlds entering = falling;
-        gather(entering, only(world));
+        if (may_match) gather(entering, only(world));
         Worlds ends = run_branch(item.body, std::move(entering), world);
         gather(results, ends);
         extract(ends, has_stopped);
@@ -245,7 +250,7 @@ Worlds Evaluator::run_node(const bash::Conditional& node, World world) {
             expander.evaluate_arithmetic(words[i + 1]);
         }
     }
-    world.status = Status::unknown;
+    world.status = compare_words(words, world, analysis_.ledger);
     return only(std::move(world));
 }
 

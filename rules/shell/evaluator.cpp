@@ -52,7 +52,8 @@ Worlds Evaluator::run_condition(const bash::Script& script, Worlds worlds) {
 Worlds Evaluator::run_branch(const bash::Script& script, Worlds worlds, const World& otherwise) {
     const Analysis::Branch branch{analysis_};
     if (!worlds.empty()) return run(script, std::move(worlds));
-    run(script, only(revived(otherwise)));
+    // A script on disk has branches for other arguments than these.
+    if (!analysis_.ledger.in_stored_code()) run(script, only(revived(otherwise)));
     return {};
 }
 
@@ -82,7 +83,7 @@ Worlds Evaluator::run_chain(const bash::Statement& statement, Worlds worlds) {
         Worlds passing = with_status(worlds, on_success ? Status::failure : Status::success);
         const Analysis::Branch branch{analysis_};
         if (taking.empty()) {
-            run_pipeline(pipeline, only(revived(worlds.front())));
+            if (!analysis_.ledger.in_stored_code()) run_pipeline(pipeline, only(revived(worlds.front())));
             continue;
         }
         Worlds next = run_pipeline(pipeline, std::move(taking));

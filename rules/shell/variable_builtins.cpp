@@ -326,7 +326,22 @@ Worlds builtin_test(const BuiltinCall& builtin, World world) {
         if (arguments[i - 1] == "-v" || arguments[i - 1] == "-R")
             Expander{builtin.shell, world}.variable_named(arguments[i]);
     }
+    const bool has_bracket = builtin.invocation.program == "[" && !arguments.empty();
+    world.status = compare_words(arguments.first(arguments.size() - (has_bracket ? 1 : 0)), world, builtin.ledger());
     return only(std::move(world));
+}
+
+Status compare_words(std::span<const Value> words, const World& world, const Ledger& ledger) {
+    const auto is_plain = [](const Value& word) {
+        return word.is_known() && word.encoded().find_first_of("*?[(\\") == std::string::npos;
+    };
+    if (!ledger.in_stored_code() || words.size() != 3 || !base::is_one_of(words[1].encoded(), {"=", "==", "!="}) ||
+        !is_plain(words[0]) || !is_plain(words[2]) || world.variables.may_have_option("nocasematch")) {
+        return Status::unknown;
+    }
+    // dash refuses `==`, so it may fail on equal words too.
+    if (words[1] == "==" && words[0] == words[2]) return Status::unknown;
+    return (words[0] == words[2]) == (words[1] == "!=") ? Status::failure : Status::success;
 }
 
 }  // namespace stockade::rules::shell
