@@ -105,13 +105,30 @@ void CommandJudge::judge(const Invocation& invocation, std::span<const Value> ar
     raise_unlisted(title, title);
 }
 
+void CommandJudge::judge_statements(const Invocation& client, const Value& text) {
+    if (client.pack == nullptr) return;
+    const auto holds = [&](const Matcher& matcher) {
+        if (matcher.any_statement.empty()) return false;
+        ledger_.spend(text.encoded().size() / 16);
+        return match(matcher, client, &text) == Match::yes;
+    };
+    for (const Rule& rule : client.pack->rules) {
+        if (std::any_of(rule.matchers.begin(), rule.matchers.end(), holds))
+            ledger_.raise(rule, {{}, fmt::format("{}: {}", client.title(), rule.message)});
+    }
+}
+
 void CommandJudge::judge_unknown(const Value& program) {
     if (program.has(Value::Mark::download)) {
         ledger_.raise({"net.download-execute", "runs a command that was downloaded"});
     } else {
         ledger_.raise_doubt({"command.unknown-program", "the program's name is not known before the run"});
     }
-    if (policy_.commands.unlisted.value != Verdict::allow) raise_unlisted("an unknown program", "");
+    judge_unnamed("an unknown program");
+}
+
+void CommandJudge::judge_unnamed(const std::string& description) {
+    if (policy_.commands.unlisted.value != Verdict::allow) raise_unlisted(description, "");
 }
 
 }  // namespace stockade::rules

@@ -15,8 +15,13 @@ public:
     /// `is_genuine`: the program comes from the shell, PATH or the system, so that an allowlist's name is meant for it.
     void judge(const Invocation& invocation, std::span<const Value> argv, const Value* input, bool is_genuine);
 
+    /// For statements that reach a client in another way than by its arguments or its input.
+    void judge_statements(const Invocation& client, const Value& text);
+
     /// For a command whose program is not known before the run.
     void judge_unknown(const Value& program);
+    /// For code that runs without a name that an allowlist could hold.
+    void judge_unnamed(const std::string& description);
 
 private:
     struct Entry {

@@ -84,7 +84,9 @@ private:
     void read(const Value& path) {
         if (path == "-") return;
         reads_files_ = true;
-        sees_download_ = analysis_.read(path, cwd_).has(Mark::download) || sees_download_;
+        const Value content = analysis_.read(path, cwd_);
+        sees_download_ = sees_download_ || content.has(Mark::download);
+        if (!content.known_prefix().empty()) analysis_.commands.judge_statements(run_.invocation, content);
     }
 
     void take_input(const Argument& argument) {

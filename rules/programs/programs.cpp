@@ -62,7 +62,8 @@ Value run_named(Analysis& analysis, const Process& process, std::string_view nam
     const Invocation invocation = parse_invocation(name, std::span{process.argv}.subspan(1));
     analysis.commands.judge(invocation, process.argv, process.input.get(), is_genuine);
     const Run run{analysis, process, invocation};
-    if (invocation.pack == nullptr) judge_named_credentials(run);
+    if (invocation.pack == nullptr || matches_pattern("python*|pypy*|node|perl|ruby|php", invocation.program))
+        judge_named_credentials(run);
     for (const Handler& handler : handlers) {
         if (matches_pattern(handler.programs, invocation.spec->words[0])) return handler.run(run);
     }
@@ -142,6 +143,8 @@ void judge_variable(Analysis& analysis, const Process& process, const std::strin
         run_shell_code(analysis, process, value, name);
     } else if (is_command || matches_pattern(redirections, name)) {
         analysis.ledger.record_opaque(fmt::format("{} changes what later commands do", name));
+        if (is_command || name == "LD_PRELOAD" || name == "LD_AUDIT")
+            analysis.commands.judge_unnamed(fmt::format("what {} names", name));
     }
 }
 

@@ -65,6 +65,14 @@ void run_dynamic_code(Analysis& analysis, const Process& process, const Value& c
     }
 }
 
+/// SQL is held to the rules of the command-line clients, unless it is part of a program on disk.
+void judge_query(Analysis& analysis, const Value& sql) {
+    if (analysis.ledger.in_stored_code()) return;
+    Invocation client = parse_invocation("sqlite3", {});
+    client.program = "Python";
+    analysis.commands.judge_statements(client, sql);
+}
+
 /// Python copies or moves into a directory that is there, and to a new name otherwise.
 void judge_transfer(Analysis& analysis, const Directory& cwd, const Action& action) {
     const bool goes_inside =
@@ -129,6 +137,8 @@ void judge_action(Analysis& analysis, const Process& process, const Directory& c
         case Kind::run_shell:
         case Kind::run_program: start_child(analysis, process, cwd, action); break;
         case Kind::run_python: run_dynamic_code(analysis, process, subject); break;
+        case Kind::run_decoded: analysis.judge_code_source(subject, "Python"); break;
+        case Kind::query: judge_query(analysis, subject); break;
         case Kind::opaque: ledger.record_opaque(subject.display()); break;
         case Kind::probe:
         case Kind::change_directory:

@@ -33,6 +33,8 @@ struct Action {
         run_shell,      ///< `subject` is code for /bin/sh.
         run_program,    ///< `argv`, without a shell.
         run_python,     ///< `subject` is code given to exec or eval.
+        run_decoded,    ///< exec or eval of unknown code, after something was decoded or unpacked.
+        query,          ///< `subject` is SQL for a database that lasts.
         opaque,         ///< `subject` says what we cannot follow.
         dynamic_code,   ///< Any use of the builtin named by `subject`: eval, exec, compile, __import__.
         introspection,  ///< A walk out of the import allowlist through `subject`: __globals__, random._os.

@@ -33,6 +33,7 @@ enum class Behaviour {
 
     // These only compute.
     nothing,
+    decode,    ///< Gives what a reader of the code cannot see.
     same,      ///< Gives its argument.
     instance,  ///< Gives an object whose methods are those of the module Api::gives.
     download,
@@ -92,6 +93,9 @@ constexpr std::string_view path_class = "pathlib.Path";
 
 /// The module of methods whose name alone says what they do, such as `to_csv`.
 constexpr std::string_view any_class = "?";
+
+/// The module of a connection to a database that lasts, and of its cursors.
+constexpr std::string_view database_class = "sqlite3.Connection";
 
 /// Null if we know nothing about the function.
 const Api* find_api(std::string_view module, std::string_view name);

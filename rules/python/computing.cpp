@@ -247,6 +247,7 @@ Objects Library::compute(const Api& api, const Arguments& arguments) {
     switch (api.behaviour) {
         case Behaviour::nothing: return {};
         case Behaviour::same: return first;
+        case Behaviour::decode: has_decoded_ = true; return {};
         case Behaviour::instance:
             request(arguments.named("base_url"), {});
             summary_.is_complete = false;

@@ -87,11 +87,7 @@ Objects Library::perform(const Api& api, const Arguments& arguments) {
         case Behaviour::open_descriptor:
             for (const Value& path : subjects_of(first)) open(path, mode_of_flags(second));
             return {heap_.some_number()};
-        case Behaviour::open_database:
-            for (const Value& name : subjects_of(first)) {
-                if (const auto [path, mode] = database_file(name); !path.empty()) open(path, mode);
-            }
-            return {};
+        case Behaviour::open_database: return open_database(first);
         case Behaviour::extract:
             // pandas has a method of this name too, for a regular expression with a group.
             for (const Value& directory : directories_of(first)) {
@@ -101,7 +97,9 @@ Objects Library::perform(const Api& api, const Arguments& arguments) {
             return {};
         case Behaviour::run_python:
             for (const Object& code : first) {
-                if (code.kind != Kind::function) record(Action::Kind::run_python, code.str());
+                if (code.kind == Kind::function) continue;
+                const bool is_hidden = has_decoded_ && code.str() == Value::unknown();
+                record(is_hidden ? Action::Kind::run_decoded : Action::Kind::run_python, code.str());
             }
             has_hidden_assignments_ = true;
             summary_.is_complete = false;
@@ -173,6 +171,18 @@ Object Library::open(const Value& path, std::string_view mode) {
     if (is_fresh || appends) file.file = heap_.file({summary_.actions.size(), scopes_.region()});
     if (is_fresh || appends || updates) record(appends ? Action::Kind::append : Action::Kind::write, path);
     return file;
+}
+
+Objects Library::open_database(const Objects& names) {
+    Objects connections;
+    for (const Value& name : subjects_of(names)) {
+        const auto [path, mode] = database_file(name);
+        if (path.empty()) continue;
+        open(path, mode);
+        const bool lasts = mode != "r" && !path.known_prefix().empty() && !path.encoded().starts_with("/tmp/");
+        if (lasts) connections = {symbol(database_class)};
+    }
+    return connections;
 }
 
 void Library::write_to(const Object& file, const Objects& content) {

@@ -110,6 +110,7 @@ private:
     Objects act(const Api& api, const Arguments& arguments);
     Objects open(const Objects& paths, const Objects& modes);
     Object open(const Value& path, std::string_view mode);
+    Objects open_database(const Objects& names);
     void write_to(const Object& file, const Objects& content);
     Objects make_temporary(const Api& api, const Arguments& arguments);
     Objects list_directory(const Api& api, const Arguments& arguments);
@@ -134,6 +135,7 @@ private:
     std::unordered_map<std::string_view, Objects> stored_attributes_;  ///< By name, whatever the object.
     std::unordered_set<std::string_view> own_functions_;
     std::optional<Object> argv_;
+    bool has_decoded_ = false;
     bool has_hidden_assignments_ = false;  ///< Through exec() or globals().
 };
 

@@ -135,6 +135,7 @@ TEST_CASE("an allowlist covers only what it surely names") {
             {"cargo --unlisted test clean", "command.unlisted"},
             {"./git status", "command.unlisted"},
             {"uv run pytest", "command.unlisted"},
+            {"LD_PRELOAD=./a.so git status", "command.unlisted"},
         },
         policy);
 }

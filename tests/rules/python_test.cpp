@@ -24,10 +24,10 @@ std::string describe(const Value& value) {
 }
 
 std::string describe(const Action& action) {
-    constexpr const char* kinds[] = {"import", "read",     "read_tree", "probe",        "list",        "write",
-                                     "append", "metadata", "mkdir",     "remove",       "remove_tree", "copy",
-                                     "move",   "link",     "cd",        "connect",      "shell",       "program",
-                                     "python", "opaque",   "dynamic",   "introspection"};
+    constexpr const char* kinds[] = {"import", "read",     "read_tree", "probe",   "list",        "write",
+                                     "append", "metadata", "mkdir",     "remove",  "remove_tree", "copy",
+                                     "move",   "link",     "cd",        "connect", "shell",       "program",
+                                     "python", "decoded",  "query",     "opaque",  "dynamic",     "introspection"};
     std::string text = kinds[static_cast<int>(action.kind)];
     if (action.argv.empty()) text += " " + describe(action.subject);
     for (const Value& word : action.argv) text += " [" + describe(word) + "]";
