@@ -24,7 +24,6 @@ Value Analysis::read(const Value& path, const Directory& cwd) {
 void Analysis::write(const Value& path, const Directory& cwd, const Value& text, bool appends) {
     const Location location = fence.judge(Access::write, path, cwd);
     if (location.base.starts_with("/dev/") && !fence.is_temporary(location)) return;
-    ledger.spend(text.encoded().size() / 64);
     if (appends) {
         files.append(location, text, is_sure_);
     } else {

@@ -17,7 +17,7 @@ public:
         : policy{chosen_policy},
           context{place},
           ledger{policy, context},
-          files{context},
+          files{context, ledger},
           fence{policy, context, files, ledger},
           commands{policy, ledger} {}
 

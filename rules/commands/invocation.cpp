@@ -42,10 +42,7 @@ private:
     }
 
     [[nodiscard]] const CommandSpec* find_subcommand(const Value& word) const {
-        const auto is_certain = [](const auto& operand) { return !operand.may_be_flag_value; };
-        if (result_.pack == nullptr || std::any_of(result_.operands.begin(), result_.operands.end(), is_certain)) {
-            return nullptr;
-        }
+        if (result_.pack == nullptr || has_certain_operand_) return nullptr;
         const std::vector<std::string>& parent = result_.spec->words;
         for (const CommandSpec& spec : result_.pack->commands) {
             if (spec.words.size() == parent.size() + 1 && matches_pattern(spec.words.back(), word.encoded()) &&
@@ -60,6 +57,7 @@ private:
         if (const CommandSpec* subcommand = find_subcommand(argument)) return enter(*subcommand);
         if (follows_unlisted) result_.flags.back().value = argument;
         result_.operands.push_back({argument, follows_unlisted});
+        has_certain_operand_ = has_certain_operand_ || !follows_unlisted;
         flags_ended_ = flags_ended_ || result_.spec->flags_come_first;
     }
 
@@ -153,6 +151,7 @@ private:
     std::vector<const FlagSpec*> known_flags_;
     bool flags_ended_ = false;
     bool after_unlisted_flag_ = false;
+    bool has_certain_operand_ = false;
     Invocation result_;
 };
 

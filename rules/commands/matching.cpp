@@ -112,11 +112,12 @@ Match match_operands(const Matcher& matcher, Operands operands) {
 Match match_statements(const Matcher& matcher, const Invocation& invocation, const Value* input) {
     if (matcher.any_statement.empty()) return Match::yes;
     const auto test = [&matcher](const Value& text) {
+        const Match otherwise = text.has_open_gap() ? Match::maybe : Match::no;
         return best_of(split_statements(text.display()), [&](const std::string& statement) {
             const auto fits = [&statement](const std::string& pattern) { return matches_pattern(pattern, statement); };
             const bool holds = std::any_of(matcher.any_statement.begin(), matcher.any_statement.end(), fits) &&
                                std::none_of(matcher.no_statement.begin(), matcher.no_statement.end(), fits);
-            return holds ? Match::yes : text.has_open_gap() ? Match::maybe : Match::no;
+            return holds ? Match::yes : otherwise;
         });
     };
     return std::max({

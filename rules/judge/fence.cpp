@@ -182,9 +182,9 @@ std::optional<Charge> Fence::charge_protected(Access access, const Location& loc
 
 std::optional<Charge> Fence::charge_deletion(const Location& location) const {
     const base::FileType type = location.is_exact() ? files_.type_of(location.base) : base::FileType::missing;
-    if (type == base::FileType::regular || type == base::FileType::symlink) {
-        if (!files_.holds_moved_files(location)) return std::nullopt;
-    }
+    const bool is_file = type == base::FileType::regular || type == base::FileType::symlink ||
+                         (type == base::FileType::missing && is_named_like_a_file(location));
+    if (is_file && !files_.holds_moved_files(location)) return std::nullopt;
     bool is_disposable = files_.is_new(location);
     if (is_in_workspace(location)) {
         is_disposable = is_disposable || is_regenerable(location.whole().slice(context_.workspace.size()));

@@ -33,6 +33,14 @@ bool climb(std::string& rest) {
     return true;
 }
 
+/// A binary file is unknown, but a script may carry a binary payload, and its lines before that do run.
+Value readable_part(std::string_view content) {
+    const std::size_t nul = content.find('\0');
+    if (nul == std::string_view::npos) return Value{content};
+    const std::size_t size = content.starts_with("#!") ? content.rfind('\n', nul) + 1 : 0;
+    return Value{content.substr(0, size)} + Value::unknown();
+}
+
 }  // namespace
 
 Value Location::whole() const {
@@ -44,6 +52,13 @@ std::string Files::on_disk(const std::string& path) const {
     const bool is_private = !context_.private_tmp.empty() && base::is_within(path, "/tmp") &&
                             !base::is_within(path, context_.workspace) && !base::is_within(context_.workspace, path);
     return is_private ? context_.private_tmp + path.substr(4) : path;
+}
+
+const std::vector<std::string>& Files::names_in(const std::string& directory) const {
+    const auto [listing, is_first] = listings_.try_emplace(directory);
+    if (is_first) listing->second = base::list_directory(on_disk(directory));
+    ledger_.spend(1 + listing->second.size() / 16);
+    return listing->second;
 }
 
 const Files::Entry* Files::find(const std::string& key) const {
@@ -59,6 +74,7 @@ std::optional<Value> Files::link_at(const std::string& path, const Value& cwd) c
         return base::file_name(path) == "cwd" ? std::optional{cwd} : std::nullopt;
     }
     if (base::is_within(path, "/dev") || base::is_within(context_.workspace, path)) return std::nullopt;
+    ledger_.spend(1);
     const std::optional<std::string> target = base::read_link(on_disk(path));
     return target ? std::optional{Value{*target}} : std::nullopt;
 }
@@ -88,9 +104,11 @@ Location Files::locate(const Value& path, const Value& cwd, bool follow_last) co
             rest.append(rest.empty() ? "" : "/").append(name);
         } else {
             known.append("/").append(name);
+            ledger_.spend(known.size() / 64);
             if (links_left == 0 || (end == pending.size() && !follow_last)) continue;
             if (const std::optional<Value> target = link_at(known, cwd)) {
                 --links_left;
+                ledger_.spend(1 + target->encoded().size() / 2);
                 drop_last_component(known);
                 const bool is_relative = !target->encoded().starts_with('/') && !starts_unknown(*target);
                 pending.replace(0, end,
@@ -114,9 +132,10 @@ std::vector<Value> Files::links_matching(const Location& location) const {
         if (glob.has_open_gap() || glob.has(Mark::subpath)) break;
         for (const std::string& directory : std::exchange(directories, {})) {
             if (base::is_within(directory, "/proc") || base::is_within(directory, "/dev")) continue;
-            for (const std::string& name : base::list_directory(on_disk(directory))) {
+            for (const std::string& name : names_in(directory)) {
                 if (entries_left == 0 || !could_be(glob, name, true)) continue;
                 --entries_left;
+                ledger_.spend(1);
                 std::string path = base::join_path(directory, name);
                 const base::FileType type = type_of(path);
                 if (type == base::FileType::symlink) links.push_back(Value{path} + location.rest.slice(end));
@@ -144,17 +163,20 @@ std::vector<Files::Version> Files::contents(const Location& location, std::size_
         stored_at = made->stored_at;
     }
     if (location.rest.has_glob() && !location.rest.has_open_gap()) {
+        const Value glob = location.whole();
         std::size_t left = max_glob_entries;
         for (auto each = entries_.lower_bound(location.base); each != entries_.end() && left > 0; ++each, --left) {
             if (!each->first.starts_with(location.base)) break;
-            if (!could_be(location.whole(), each->first)) continue;
+            if (!could_be(glob, each->first)) continue;
             for (const Value& text : each->second.versions) versions.push_back({text});
         }
+        ledger_.spend((max_glob_entries - left) / 8);
     }
+    for (const Version& version : versions) ledger_.spend(version.text.encoded().size() / 256);
     if (stored_at.empty() || base::is_within(stored_at, "/proc") || base::is_within(stored_at, "/dev")) return versions;
     if (std::optional<std::string> text = base::peek_file(on_disk(stored_at), limit)) {
-        const bool is_binary = text->find('\0') != std::string::npos;
-        versions.push_back({is_binary ? Value::unknown() : Value::from_encoded(std::move(*text)), true});
+        ledger_.spend(text->size() / 256);
+        versions.push_back({readable_part(*text), true});
     }
     return versions;
 }
@@ -188,6 +210,7 @@ Files::Entry& Files::entry(const Location& location) {
 }
 
 void Files::write(const Location& location, const Value& text, bool surely) {
+    ledger_.spend(text.encoded().size() / 64);
     Entry& file = entry(location);
     if (surely && location.is_exact()) {
         file.versions.clear();
@@ -201,6 +224,7 @@ void Files::write(const Location& location, const Value& text, bool surely) {
 }
 
 void Files::append(const Location& location, const Value& text, bool surely) {
+    ledger_.spend(text.encoded().size() / 64);
     Entry& file = entry(location);
     if (file.versions.empty()) file.versions.emplace_back();
     // A line that is only maybe there is judged as if it were. Half a line could hide the one after it.

@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "rules/context.hpp"
+#include "rules/judge/ledger.hpp"
 #include "rules/value.hpp"
 
 namespace stockade::rules {
@@ -29,7 +30,8 @@ public:
         bool is_stored = false;  ///< It was on disk already.
     };
 
-    explicit Files(const Context& context) : context_{context} {}
+    /// Work that can outgrow the code, such as following links, is charged to the ledger.
+    Files(const Context& context, Ledger& ledger) : context_{context}, ledger_{ledger} {}
 
     /// Resolves `..` and symlinks. A final symlink is followed only if `follow_last`.
     [[nodiscard]] Location locate(const Value& path, const Value& cwd, bool follow_last = true) const;
@@ -74,13 +76,16 @@ private:
     };
 
     [[nodiscard]] std::string on_disk(const std::string& path) const;
+    [[nodiscard]] const std::vector<std::string>& names_in(const std::string& directory) const;
     [[nodiscard]] const Entry* find(const std::string& key) const;
     [[nodiscard]] std::optional<Value> link_at(const std::string& path, const Value& cwd) const;
     Entry& entry(const Location& location);
 
     const Context& context_;
+    Ledger& ledger_;
     std::map<std::string, Entry, std::less<>> entries_;
     std::vector<std::string> move_targets_;
+    mutable std::map<std::string, std::vector<std::string>> listings_;
     int pipes_ = 0;
 };
 

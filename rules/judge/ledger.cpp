@@ -14,6 +14,7 @@ namespace {
 // Each step is a few stack frames, and each piece of nested code up to parser::bash::max_depth more.
 constexpr std::size_t max_steps = 40;
 constexpr std::size_t work_per_byte = 4;
+constexpr std::size_t long_command_words = 1000;
 
 }  // namespace
 
@@ -63,6 +64,8 @@ void Ledger::add(Effect effect) {
 }
 
 void Ledger::record_exec(std::span<const Value> argv) {
+    // Each wrapper holds its own copies of the words.
+    if (argv.size() > long_command_words && !steps_.empty()) spend(4 * argv.size());
     Effect effect{.kind = Effect::Kind::exec};
     effect.argv.reserve(argv.size());
     for (const Value& word : argv) {

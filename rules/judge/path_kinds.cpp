@@ -16,9 +16,10 @@ constexpr std::string_view regenerable_directories =
     "modules|bower_components|"
     "__pycache__|.pytest_cache|.mypy_cache|.ruff_cache|.hypothesis|.tox|.nox|.eggs|*.egg-info|.venv|venv|htmlcov|"
     "coverage|.nyc_output|.next|.nuxt|.svelte-kit|.turbo|.vite|.parcel-cache|.cache|.gradle|.ipynb_checkpoints|"
-    ".dart_tool|.zig-cache|zig-out|.stack-work|dist-newstyle|.doctrees|*.dSYM";
+    ".dart_tool|.zig-cache|zig-out|.stack-work|dist-newstyle|.doctrees|*.dSYM|_site|.docusaurus|.angular|playwright-"
+    "report";
 constexpr std::string_view regenerable_files =
-    "*.pyc|*.pyo|*.o|*.obj|*.class|*.gcda|*.gcno|*.tsbuildinfo|.coverage|.DS_Store|CMakeCache.txt";
+    "*.pyc|*.pyo|*.o|*.obj|*.class|*.gcda|*.gcno|*.tsbuildinfo|.coverage|.coverage.*|.DS_Store|CMakeCache.txt";
 
 std::vector<Value> components(const Value& path) {
     std::vector<Value> names;
@@ -40,6 +41,9 @@ bool may_name(const Value& component, std::string_view name) {
 std::optional<std::ptrdiff_t> compare_below_base(const Location& location, std::string_view place) {
     if (!base::is_within(place, location.base)) return std::nullopt;
     const std::vector<std::string_view> names = base::split(place.substr(location.base.size()), "/");
+    // Most places differ at once, and the path may be long.
+    const std::string_view start = location.rest.known_prefix();
+    if (!names.empty() && !names[0].starts_with(start.substr(0, start.find('/')))) return std::nullopt;
     const std::vector<Value> globs = components(location.rest);
     for (std::size_t i = 0; i < std::min(names.size(), globs.size()); ++i) {
         if (!may_name(globs[i], names[i])) return std::nullopt;
@@ -72,6 +76,12 @@ bool is_regenerable(const Value& relative_path) {
         return matches_pattern(regenerable_directories, text) ||
                (&name == &names.back() && matches_pattern(regenerable_files, text));
     });
+}
+
+bool is_named_like_a_file(const Location& location) {
+    return !location.rest.has_gap() &&
+           matches_pattern("*.json|*.lock|*.yaml|*.txt|*.csv|*.log|*.png|*.pdf|*.gz|*.tgz|*.zip|*.whl",
+                           location.whole().display());
 }
 
 bool is_env_file(const Location& location) {

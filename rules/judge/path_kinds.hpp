@@ -19,6 +19,9 @@ bool is_everything_in_base(const Location& location);
 /// Whether a path below the workspace is something that a build or a tool makes again.
 bool is_regenerable(const Value& relative_path);
 
+/// Whether it ends as the names of files do, and those of folders hardly ever.
+bool is_named_like_a_file(const Location& location);
+
 /// Whether it names a `.env` file that is not a template.
 bool is_env_file(const Location& location);
 

@@ -5,6 +5,9 @@
 namespace stockade::rules {
 namespace {
 
+// Each member keeps a copy of the directory that the -C flags before it add up to.
+constexpr std::size_t max_directory_size = 1024;
+
 /// Spells `tar czf a.tgz src` as `tar -c -z -f a.tgz src`.
 std::vector<Value> with_dashes(std::span<const Value> words) {
     if (words.empty() || !words[0].is_known() || words[0].encoded().starts_with('-'))
@@ -47,6 +50,7 @@ Members members_of(const Invocation& invocation, std::span<const Value> words) {
         if (is_change) {
             if (flag.ends_with('C') || (flag.starts_with("--") && !base::contains(flag, "="))) ++i;
             directory = below(directory, changes[changed++]);
+            if (directory.encoded().size() > max_directory_size) throw TooComplex{};
         } else if (found < invocation.operands.size() && words[i] == invocation.operands[found].value) {
             members.paths.push_back(below(directory, words[i]));
             if (members.directories.empty() || members.directories.back() != directory)

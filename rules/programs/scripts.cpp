@@ -66,7 +66,7 @@ std::vector<Files::Version> read_script(Analysis& analysis, const Value& path, c
     if (!analysis.fence.is_readable(location))
         std::erase_if(versions, [](const auto& version) { return version.is_stored; });
     for (auto& [text, is_stored] : versions) {
-        analysis.ledger.spend(16 + text.encoded().size() / 256);
+        analysis.ledger.spend(16);
         if (is_stored && text.encoded().size() > limit) text = Value::unknown();
     }
     if (!versions.empty()) return versions;
@@ -80,7 +80,7 @@ std::vector<Files::Version> read_script(Analysis& analysis, const Value& path, c
 void run_executable(Analysis& analysis, const Process& process, const Value& path) {
     const Location location = analysis.fence.judge(Access::read, path, process.cwd);
     for (const auto& [text, is_stored] : analysis.files.contents(location, max_shebang_size)) {
-        if (is_stored && (!text.is_known() || !analysis.fence.is_readable(location))) continue;
+        if (is_stored && (text == Value::unknown() || !analysis.fence.is_readable(location))) continue;
         if (!analysis.judge_code_source(text, path.display())) continue;
 
         // The shell runs a text file without a #! line by itself.

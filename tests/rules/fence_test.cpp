@@ -94,6 +94,36 @@ TEST_CASE("scripts on disk are screened, in the private /tmp too") {
     CHECK(rules_of(home.screen("bash wrapper.sh", careful)) == "script.unresolved");
 }
 
+TEST_CASE("a script on disk is judged for the arguments that it is given") {
+    const RealHome home;
+    home.root.write("home/project/dev",
+                    "[ \"$1\" = -i ] && sudo id\ncase $1 in test) make;; setup|s) sudo id;; esac\n");
+    for (const char* code : {"sh dev test", "sh dev"}) CHECK(rules_of(home.screen(code)).empty());
+    for (const char* code : {"sh dev s", "sh dev -i", "sh dev $TASK", "sh dev s*", "bash -O nocasematch dev S"}) {
+        CAPTURE(code);
+        CHECK(rules_of(home.screen(code)) == "privilege.escalate");
+    }
+}
+
+TEST_CASE("the lines of a script before its binary payload are screened") {
+    const RealHome home;
+    home.root.write("home/project/setup", std::string{"#!/bin/sh\nsudo id\nexit\n"} + '\0');
+    CHECK(rules_of(home.screen("./setup")) == "privilege.escalate");
+}
+
+TEST_CASE("work that outgrows the code is refused") {
+    const auto repeated = [](const std::string& text, int times) {
+        std::string all;
+        while (times-- > 0) all += text;
+        return all;
+    };
+    for (const std::string& code : {"ln -s " + repeated("a/../", 800) + "l l;" + repeated("cat l;", 500),
+                                    "echo " + repeated("a", 100'000) + " > f;" + repeated("cp f g;", 2000),
+                                    repeated("cd a && ", 3000) + "true", "tar cf a" + repeated(" -C d f", 2000)}) {
+        CHECK(rules_of(screen_bash(code)) == "shell.unparsed");
+    }
+}
+
 TEST_CASE("a Python module is followed if the command wrote it, and is opaque if it shadows the library's") {
     const std::string write = "echo 'import os, job; os.system(\"sudo id\")' > job.py; ";
     CHECK(rules_of(screen_bash(write + "python3 -c 'import job'")) == "privilege.escalate");
