@@ -10,11 +10,10 @@ namespace {
 
 using Mark = Value::Mark;
 using Then = FormatPiece::Then;
-constexpr std::size_t npos = std::string::npos;
 
 Value without_final_slashes(const Value& path) {
     const std::size_t last = path.encoded().find_last_not_of('/');
-    return last == npos ? path : path.slice(0, last + 1);
+    return last == std::string_view::npos ? path : path.slice(0, last + 1);
 }
 
 Value last_component(const Value& path) {
@@ -25,7 +24,8 @@ Value with_wildcards(const Value& pattern) {
     Value active;
     std::size_t done = 0;
     const std::string& text = pattern.encoded();
-    for (std::size_t at = text.find_first_of("*?["); at != npos; at = text.find_first_of("*?[", done)) {
+    for (std::size_t at = text.find_first_of("*?["); at != std::string_view::npos;
+         at = text.find_first_of("*?[", done)) {
         active += pattern.slice(done, at - done);
         active += Value{text[at] == '*' ? Mark::star : text[at] == '?' ? Mark::question : Mark::bracket};
         done = at + 1;
@@ -60,7 +60,7 @@ std::vector<Value> path_parents(const Value& path) {
 Value without_suffix(const Value& path) {
     const Value name = last_component(path);
     const std::size_t dot = name.encoded().rfind('.');
-    if (dot == npos || dot == 0 || name.has_open_gap()) return path;
+    if (dot == std::string_view::npos || dot == 0 || name.has_open_gap()) return path;
     const Value stem = path.slice(0, path.encoded().size() - name.encoded().size() + dot);
     return name.slice(dot).has(Mark::matched) ? stem + Value{Mark::matched} : stem;
 }
@@ -74,7 +74,7 @@ Value expand_user(const Value& path, const Value& home) {
 
 Value expand_variables(const Value& text, const Value& home) {
     const std::size_t dollar = text.encoded().find('$');
-    if (dollar == npos) return text;
+    if (dollar == std::string_view::npos) return text;
     const std::size_t end = std::min(text.encoded().find('/', dollar), text.encoded().size());
     const Value variable = text.slice(dollar, end - dollar);
     const Value rest = text.slice(end);
@@ -89,7 +89,7 @@ Value any_name() {
 std::vector<Value> glob_matches(const Value& pattern) {
     const std::string& text = pattern.encoded();
     const std::size_t at = text.starts_with("**") ? 0 : text.find("/**");
-    if (at == npos) return {with_wildcards(pattern)};
+    if (at == std::string_view::npos) return {with_wildcards(pattern)};
     const std::size_t stars = text.find("**", at);
     const std::size_t after = text.rfind("**") + 2;
     if (after < text.size() && text[after] != '/') return {with_wildcards(pattern)};
@@ -111,7 +111,7 @@ std::vector<FormatPiece> percent_pieces(const Value& format) {
     const std::string_view text = format.encoded();
     std::vector<FormatPiece> pieces;
     std::size_t done = 0;
-    for (std::size_t at = text.find('%'); at != npos; at = text.find('%', done)) {
+    for (std::size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', done)) {
         FormatPiece piece{format.slice(done, at - done)};
         std::size_t flags = at + 1;
         if (text.substr(flags).starts_with('(')) {
@@ -119,7 +119,8 @@ std::vector<FormatPiece> percent_pieces(const Value& format) {
             piece.key = text.substr(at + 2, std::max(flags, at + 3) - at - 3);
         }
         const std::size_t letter = text.find_first_not_of("#0123456789-+ .", flags);
-        if (letter == npos || text[letter] == '\0' || text[letter] == '*') return {{format.blurred()}};
+        if (letter == std::string_view::npos || text[letter] == '\0' || text[letter] == '*')
+            return {{format.blurred()}};
         if (text[letter] == '%') {
             piece.text += Value{"%"};
         } else {
@@ -137,18 +138,18 @@ std::vector<FormatPiece> brace_pieces(const Value& format) {
     const std::string_view text = format.encoded();
     std::vector<FormatPiece> pieces;
     std::size_t done = 0;
-    for (std::size_t at = text.find_first_of("{}"); at != npos; at = text.find_first_of("{}", done)) {
+    for (std::size_t at = text.find_first_of("{}"); at != std::string_view::npos; at = text.find_first_of("{}", done)) {
         if (text.substr(at + 1).starts_with(text[at])) {
             pieces.push_back({format.slice(done, at + 1 - done)});
             done = at + 2;
             continue;
         }
         const std::size_t close = text.find_first_of("{}", at + 1);
-        if (text[at] == '}' || close == npos || text[close] == '{') return {{format.blurred()}};
+        if (text[at] == '}' || close == std::string_view::npos || text[close] == '{') return {{format.blurred()}};
         const std::string_view field = text.substr(at + 1, close - at - 1);
         const std::size_t key_end = field.find_first_of(".[!:");
-        pieces.push_back(
-            {format.slice(done, at - done), key_end == npos ? Then::argument : Then::gap, field.substr(0, key_end)});
+        pieces.push_back({format.slice(done, at - done), key_end == std::string_view::npos ? Then::argument : Then::gap,
+                          field.substr(0, key_end)});
         done = close + 1;
     }
     pieces.push_back({format.slice(done)});
