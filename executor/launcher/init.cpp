@@ -157,7 +157,7 @@ void run_as_init(const Plan& plan, const Channel& channel) {
 void run_as_reaper(const Plan& plan, const Channel& channel, Custody& custody) {
     base::checked(::fcntl(channel.fd(), F_SETFD, FD_CLOEXEC), "seal", "the sandbox's channel");
     const base::Fd children = watch_children();
-    Leash leash{plan.limits, channel};
+    Leash leash{plan, channel};
     const pid_t command = start_command(plan, leash, custody);
     try {
         const int attended = custody.start_attending();

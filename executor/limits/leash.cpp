@@ -14,9 +14,11 @@
 namespace stockade::executor {
 namespace {
 
-/// The launcher and PID 1 count against RLIMIT_NPROC too. The third is the one too many that shows the warden that the
-/// limit was passed, since the kernel keeps no count of the forks that it refuses.
-constexpr rlim_t uncounted_tasks = 3;
+/// The launcher, PID 1 and the process that serves published ports count against RLIMIT_NPROC too. One more is let
+/// through to show the warden that the limit was passed, since the kernel keeps no count of the forks that it refuses.
+rlim_t uncounted_tasks(const Plan& plan) {
+    return plan.ports.published ? 4 : 3;
+}
 
 /// In the order of their bits in a parcel's label.
 std::array<base::Fd*, 4> places_of(Lookout& lookout) {
@@ -61,13 +63,14 @@ bool needs_warden(const Limits& limits) {
     return limits.cpu || limits.memory || limits.processes || limits.tmp;
 }
 
-Leash::Leash(const Limits& limits, const Channel& channel) : limits_{limits}, has_namespaces_{::getpid() == 1} {
-    if (limits.tmp && !has_namespaces_) throw base::Error{"limits.tmp needs the native backend"};
-    if (!needs_warden(limits)) return;
+Leash::Leash(const Plan& plan, const Channel& channel)
+    : limits_{plan.limits}, has_namespaces_{::getpid() == 1}, uncounted_tasks_{uncounted_tasks(plan)} {
+    if (limits_.tmp && !has_namespaces_) throw base::Error{"limits.tmp needs the native backend"};
+    if (!needs_warden(limits_)) return;
     Parcel from_caller = receive_parcel(channel.fd());
     if (from_caller.descriptors.empty()) throw base::Error{"the limits have no warden"};
     socket_ = std::move(from_caller.descriptors.front());
-    send_lookout(fd(), open_lookout(limits, has_namespaces_));
+    send_lookout(fd(), open_lookout(limits_, has_namespaces_));
     Parcel from_warden = receive_parcel(fd());
     if (!from_warden.arrived) throw base::Error{"the warden of the limits cannot watch it"};
     cgroups_ = std::move(from_warden.descriptors);
@@ -80,7 +83,8 @@ bool Leash::restrain() const {
     if (limits_.file_size && !lower(RLIMIT_FSIZE, *limits_.file_size)) return false;
     // Without a user namespace it would count the user's other processes.
     if (!limits_.processes || !has_namespaces_) return true;
-    return lower(RLIMIT_NPROC, std::min<rlim_t>(*limits_.processes, RLIM_INFINITY - uncounted_tasks) + uncounted_tasks);
+    return lower(RLIMIT_NPROC,
+                 std::min<rlim_t>(*limits_.processes, RLIM_INFINITY - uncounted_tasks_) + uncounted_tasks_);
 }
 
 void Leash::await_last_look() const {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <vector>
 
 #include "base/fd.hpp"
 #include "executor/channel.hpp"
 #include "executor/limits/memory.hpp"
-#include "executor/spec.hpp"
+#include "executor/plan.hpp"
 
 namespace stockade::executor {
 
@@ -16,7 +18,7 @@ bool needs_warden(const Limits& limits);
 class Leash {
 public:
     /// Takes the socket from `channel`, shows the warden where to look, and waits until it is watching.
-    Leash(const Limits& limits, const Channel& channel);
+    Leash(const Plan& plan, const Channel& channel);
 
     /// Puts this process, which is about to become a command, under the limits. Safe after vfork: false sets errno.
     [[nodiscard]] bool restrain() const;
@@ -33,6 +35,7 @@ public:
 private:
     Limits limits_;
     bool has_namespaces_;
+    rlim_t uncounted_tasks_;
     base::Fd socket_;
     std::vector<base::Fd> cgroups_;
 };

@@ -60,7 +60,8 @@ Limit Watchdog::read_processes(std::uint64_t just_ended) {
         tasks += process.threads;
         cpu_time += process.own_cpu + process.reaped_cpu;
     }
-    if (counts_tasks && tasks > *limits_.processes) return Limit::processes;
+    if (!own_tasks_) own_tasks_ = tasks;
+    if (counts_tasks && tasks - std::min(tasks, *own_tasks_) > *limits_.processes) return Limit::processes;
     if (counts_cpu && exceeds(cpu_time, limits_.cpu)) return Limit::cpu;
     if (!counts_memory || memory_in_use(lookout_, processes, Precision::at_most) <= *limits_.memory) return Limit::none;
 

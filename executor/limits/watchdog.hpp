@@ -13,7 +13,8 @@ public:
     Watchdog(const Limits& limits, const Cgroup& cgroup, Lookout lookout)
         : limits_{limits}, cgroup_{cgroup}, lookout_{std::move(lookout)} {}
 
-    /// Measures now. `just_ended` processes still count against the limit, which may be what made them give up.
+    /// Measures now. The first call comes before the command starts, so the processes that it finds are our own.
+    /// `just_ended` processes still count against the limit, which may be what made them give up.
     void inspect(std::uint64_t just_ended = 0);
 
     [[nodiscard]] const Usage& usage() const { return usage_; }
@@ -26,6 +27,7 @@ private:
     const Cgroup& cgroup_;
     Lookout lookout_;
     Usage usage_;
+    std::optional<std::uint64_t> own_tasks_;
 };
 
 }  // namespace stockade::executor

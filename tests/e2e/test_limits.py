@@ -19,6 +19,9 @@ HOGS = {
     "shared": "b = mmap.mmap(-1, 192 << 20)" + TOUCH,
     "memfd": "f = os.memfd_create('hog')" + FILL,
     "dev-shm": "b = b'x' * (48 << 20)\nopen('/dev/shm/hog', 'wb', 0).write(b)",
+    "detached-segments": "import ctypes; c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p\n"
+    "for _ in range(12): p = c.shmat(c.shmget(0, 16 << 20, 0o600), 0, 0); ctypes.memset(p, 1, 16 << 20); "
+    "c.shmdt(ctypes.c_void_p(p))",
     "many": "os.fork(); os.fork()\nb = bytearray(48 << 20)" + TOUCH,
 }
 
@@ -109,6 +112,16 @@ def test_cpu_time_adds_up_over_processes(box):
     assert result["usage"]["cpu_ms"] >= 400
 
 
+def test_limits_hold_without_namespaces(box):
+    landlock = ("--backend", "landlock")
+    assert box.run("sleep 0.1 & wait", *landlock, "--max-procs", "2", "--memory", "80MiB")["status"] == "exited"
+    orphans = "for i in {1..20}; do (setsid sleep 30 &); done; sleep 30"
+    assert box.run(orphans, *landlock, "--max-procs", "8")["limit"] == "processes"
+    assert (
+        box.run(python(box, HOGS["shared"] + "\ntime.sleep(30)"), *landlock, "--memory", "80MiB")["limit"] == "memory"
+    )
+
+
 def test_a_file_stops_at_its_limit(box):
     result = box.run("head -c 2M /dev/zero > big", *limits(box, 'file_size = "1MiB"'))
     assert (result["status"], result["limit"]) == ("limit", "file_size")
@@ -172,7 +185,7 @@ def test_no_cgroup_outlives_a_killed_stockade(box):
         pytest.skip("this user cannot make a cgroup here")
     before = run_cgroups()
     delays = random.Random(4)
-    for _ in range(40):
+    for _ in range(200):
         run = box.spawn(box.binary, "run", *flags, "-c", "sleep 30 & sleep 30")
         time.sleep(delays.uniform(0, 0.2) ** 2)
         os.killpg(run.pid, signal.SIGKILL)
