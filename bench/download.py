@@ -20,6 +20,7 @@ MIB = 1 << 20
 SMALL_MIB, LARGE_MIB = 16, 1024
 HOST = "download.test"
 CURL = ["curl", "--silent", "--show-error", "--fail", "--output", "/dev/null", "--write-out", "%{speed_download}"]
+WAYS: dict[str, list[str]] = {"HTTP": [], "CONNECT": ["--proxytunnel"]}
 
 
 class Zeros(socketserver.StreamRequestHandler):
@@ -50,10 +51,11 @@ def print_table(stage: Stage, port: int, rounds: int) -> None:
     curl = sandboxed_curl(stage, port)
     print(f"| {LARGE_MIB} MiB | Proxy | Direct | Ratio | Peak memory | The same for {SMALL_MIB} MiB |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name, flags in {"HTTP": [], "CONNECT": ["--proxytunnel"]}.items():
-        large, small = ([*curl, *flags, f"http://{HOST}:{port}/{size}"] for size in (LARGE_MIB, SMALL_MIB))
+    for name, flags in WAYS.items():
+        large = [*curl, *flags, f"http://{HOST}:{port}/{LARGE_MIB}"]
+        small = [*curl, *flags, f"http://{HOST}:{port}/{SMALL_MIB}"]
         samples = [(mib_per_second(stage, large), mib_per_second(stage, direct)) for _ in range(rounds)]
-        ours, peer = (statistics.median(speeds) for speeds in zip(*samples, strict=True))
+        ours, peer = [statistics.median(speeds) for speeds in zip(*samples, strict=True)]
         print(
             f"| {name} | {ours:.0f} MiB/s | {peer:.0f} MiB/s | {ours / peer:.2f}x "
             f"| {peak_mib(stage, large):.1f} MiB | {peak_mib(stage, small):.1f} MiB |",

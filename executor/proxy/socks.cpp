@@ -5,7 +5,10 @@
 namespace stockade::executor::proxy::socks {
 namespace {
 
-enum AddressType : char { ipv4 = 1, name = 3, ipv6 = 4 };
+// The types of address.
+constexpr char ipv4 = 1;
+constexpr char name = 3;
+constexpr char ipv6 = 4;
 
 std::string with_length(std::string_view text) {
     if (text.size() > UINT8_MAX) throw base::Error{"a name or password is too long for SOCKS5"};
