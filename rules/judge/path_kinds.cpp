@@ -40,10 +40,11 @@ bool may_name(const Value& component, std::string_view name) {
 /// Returns how many more components the location has, or nothing if they differ.
 std::optional<std::ptrdiff_t> compare_below_base(const Location& location, std::string_view place) {
     if (!base::is_within(place, location.base)) return std::nullopt;
-    const std::vector<std::string_view> names = base::split(place.substr(location.base.size()), "/");
-    // Most places differ at once, and the path may be long.
-    const std::string_view start = location.rest.known_prefix();
-    if (!names.empty() && !names[0].starts_with(start.substr(0, start.find('/')))) return std::nullopt;
+    place.remove_prefix(std::min(place.find_first_not_of('/', location.base.size()), place.size()));
+    // Most places differ at their first letter, and splitting is dear.
+    const char first = location.rest.encoded()[0];
+    if (!place.empty() && first != '\0' && first != '/' && first != place[0]) return std::nullopt;
+    const std::vector<std::string_view> names = base::split(place, "/");
     const std::vector<Value> globs = components(location.rest);
     for (std::size_t i = 0; i < std::min(names.size(), globs.size()); ++i) {
         if (!may_name(globs[i], names[i])) return std::nullopt;

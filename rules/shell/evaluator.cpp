@@ -251,6 +251,7 @@ Worlds Evaluator::run_text(const Value& code, World world, const std::string& ru
         ledger.spend(16 + text.size() / 2);
         if (const auto known = parsed_.find(text); known != parsed_.end())
             return run_kept(known->second, std::move(world));
+        ledger.spend(text.size());
         auto parsed = bash::parse(text);
         if (auto* program = std::get_if<bash::Program>(&parsed))
             return run_kept(parsed_.emplace(text, keep(std::move(*program))).first->second, std::move(world));
