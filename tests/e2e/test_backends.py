@@ -278,8 +278,8 @@ def test_auto_falls_back_with_a_notice(box, machine):
 
 
 def test_a_failure_of_one_sandbox_is_no_reason_to_fall_back(box):
-    wrapper = injecting("chdir:error=EACCES", "-f", "-P", box.workspace)
-    error = run_under(wrapper, box, "true")["error"]
+    (box.workspace / "locked").mkdir(mode=0)
+    error = box.run("true", "-w", ".", "--cwd", "locked")["error"]
     assert "cannot start in" in error and "landlock" not in error
 
 
