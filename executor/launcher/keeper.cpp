@@ -30,18 +30,19 @@ bool has_children() {
     return reaped == 0;
 }
 
+/// Gives up on a process that has become another user's.
+void kill_descendants() {
+    while (has_children() && signal_descendants(SIGKILL)) ::poll(nullptr, 0, 1);
+}
+
 /// Finds the command's processes in /proc, and confines none of them.
-class Subreaper : public Custody {
+class Subreaper final : public Custody {
 public:
     void signal_all(int signal) const override { signal_descendants(signal); }
-
-    /// Gives up on a process that has become another user's.
-    void kill_the_rest() const override {
-        while (has_children() && signal_descendants(SIGKILL)) ::poll(nullptr, 0, 1);
-    }
+    void kill_the_rest() const override { kill_descendants(); }
 };
 
-class LandlockCustody final : public Subreaper {
+class LandlockCustody final : public Custody {
 public:
     LandlockCustody(const Plan& plan, std::span<const int> inherited) : plan_{plan}, inherited_{inherited} {
         if (!has_scopes()) return;
@@ -67,14 +68,12 @@ public:
     void attend() const override { broker_one_call(listener_.get(), plan_.openings); }
 
     void signal_all(int signal) const override {
-        has_scopes() ? Custody::signal_all(signal)
-                     : Subreaper::signal_all(signal);  // NOLINT(bugprone-parent-virtual-call)
+        if (has_scopes()) return Custody::signal_all(signal);
+        signal_descendants(signal);
     }
 
     /// With scopes it takes one call, which no fork can outrun.
-    void kill_the_rest() const override {
-        has_scopes() ? Custody::kill_the_rest() : Subreaper::kill_the_rest();  // NOLINT(bugprone-parent-virtual-call)
-    }
+    void kill_the_rest() const override { has_scopes() ? Custody::kill_the_rest() : kill_descendants(); }
 
 private:
     [[nodiscard]] bool has_scopes() const { return plan_.landlock_abi >= abi_with_scopes; }
