@@ -44,6 +44,7 @@ Worlds change_directory(const BuiltinCall& builtin, World world, const Value& wo
     // The way to the workspace is there, empty. Any other hidden directory takes a grant to enter.
     const bool is_on_the_way = location.is_exact() && base::is_within(analysis.context.workspace, location.base);
     if (!is_on_the_way && !analysis.fence.is_readable(location)) analysis.fence.judge(Access::list, target, world.cwd);
+    analysis.ledger.spend(16 + next.path.encoded().size() / 4);
     World failed = world;
     failed.status = Status::failure;
     failed.cwd.is_unlikely = failed.cwd.is_unlikely || (is_passable && should_exist(analysis, location));
