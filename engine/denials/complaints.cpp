@@ -31,7 +31,9 @@ constexpr auto wordings = std::to_array<Wording>({
      "could not resolve host|couldn't resolve host|name resolution|eai_again| enotfound|name or service not known|"
      "network is unreachable|enetunreach|unable to resolve host|unknownhostexception|dial tcp: lookup"},
     {Cause::refused_port, "connection refused|econnrefused|failed to connect to"},
-    {Cause::missing, "no such file|enoent|does not exist|directory nonexistent|cannot find module|nosuchfileexception"},
+    {Cause::missing,
+     "no such file|enoent|does not exist|directory nonexistent|cannot find module|nosuchfileexception|"
+     "/': not a directory"},
     {Cause::no_system_call, "function not implemented|enosys"},
 });
 
@@ -82,13 +84,15 @@ std::vector<std::string> paths_in(std::string_view line) {
 
 /// Python's message is the same for reading and writing, but its traceback shows the call.
 Intent intent_of(std::string_view line, Lines before) {
-    if (holds_any(line, "create|writ|touch|mkdir|remove|unlink|rename|cannot move|output file|lock|tee:"))
-        return Intent::write;
+    if (holds_any(line, "remove|unlink|rmdir")) return Intent::remove;
+    if (holds_any(line, "create|writ|touch|mkdir|rename|cannot move|output file|lock|tee:")) return Intent::write;
     if (holds_any(line,
                   "for reading|cannot access|cannot stat|cannot read|can't read|can't open file|cannot find|scandir|"
-                  "cd:|cat:|grep:|head:|wc:|find:|diff:|does not exist")) {
+                  "cd:|cat:|grep:|head:|wc:|find:|diff:|does not exist|cannot change to|requirements file")) {
         return Intent::read;
     }
+    // Nothing but the path: a compiler's source, or a script. A failed redirection would have a line number.
+    if (line.starts_with("bash: : ") || holds_any(line, "error: : ")) return Intent::read;
     for (const std::string_view source : before.last(std::min<std::size_t>(before.size(), 2))) {
         if (holds_any(source, "'w|\"w|'a'|\"a\"|'x|\"x|write|mkdir|makedirs")) return Intent::write;
         if (holds_any(source, "open(|read|load|listdir") && !base::contains(source, "mode")) return Intent::read;
@@ -145,9 +149,9 @@ std::vector<Complaint> find_complaints(std::string_view output) {
                 if (const std::size_t at = wording_alone.find(base::to_lower(path)); at != std::string::npos)
                     wording_alone.erase(at, path.size());
             }
-            complaint.intent = complaint.cause == Cause::read_only
-                                   ? Intent::write
-                                   : intent_of(wording_alone, Lines{lines}.first(index));
+            complaint.intent = intent_of(wording_alone, Lines{lines}.first(index));
+            if (complaint.cause == Cause::read_only && complaint.intent != Intent::remove)
+                complaint.intent = Intent::write;
         }
         complaint.subjects.resize(std::min(complaint.subjects.size(), max_subjects));
         complaints.push_back(std::move(complaint));

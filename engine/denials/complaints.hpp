@@ -9,7 +9,7 @@ namespace stockade::engine {
 /// An error that a program printed. It is only a lead: the program may be wrong, or lying.
 struct Complaint {
     enum class Cause { missing, read_only, forbidden, no_network, refused_port, no_system_call };
-    enum class Intent { unclear, read, write };
+    enum class Intent { unclear, read, write, remove };
 
     Cause cause = Cause::missing;
     Intent intent = Intent::unclear;

@@ -49,8 +49,8 @@ bool host_listens_on(const std::string& port) {
 
 class Explainer {
 public:
-    Explainer(const executor::Spec& spec, const Setup& setup)
-        : spec_{spec}, context_{setup.context}, policy_{setup.policy} {}
+    Explainer(const executor::Spec& spec, const Setup& setup, bool has_mounts)
+        : spec_{spec}, context_{setup.context}, policy_{setup.policy}, has_mounts_{has_mounts} {}
 
     [[nodiscard]] std::optional<Denial> explain(const Complaint& complaint) const {
         if (complaint.cause == Cause::no_system_call) {
@@ -101,16 +101,14 @@ private:
         if (is_within(path, "/dev") || is_within(path, "/proc")) return std::nullopt;
         const executor::PathRule* rule = rule_for(path);
         const bool is_there = exists(path);
-        if (rule != nullptr && !rule->source.empty()) {
-            // The sandbox has its own /tmp, which only matters if the host's holds what was looked for.
-            const bool is_only_outside = is_there && !exists(rule->source + path.substr(rule->path.size()));
-            if (complaint.cause != Cause::missing || !is_only_outside) return std::nullopt;
-            return Denial{"read", path, "--allow-read", path,
-                          fmt::format("the sandbox has a {} of its own", rule->path)};
-        }
+        if (rule != nullptr && !rule->source.empty()) return explain_replaced(complaint, path, *rule);
 
         const bool is_hidden = rule == nullptr || rule->access == Access::deny;
         if (!is_hidden && (rule->access == Access::write || complaint.cause == Cause::missing)) return std::nullopt;
+        if (complaint.intent == Intent::remove) return explain_removal(path, is_hidden);
+        // A mount refuses a write with another error, so this is more likely a file that is not a program.
+        if (has_mounts_ && !is_hidden && complaint.cause == Cause::forbidden && complaint.intent == Intent::unclear)
+            return std::nullopt;
         // A file that is nowhere can only have been refused to somebody who wanted to create it.
         const bool writes =
             complaint.intent == Intent::write || (complaint.intent == Intent::unclear && (!is_there || !is_hidden));
@@ -122,6 +120,34 @@ private:
                                           : is_hidden && ::access(path.c_str(), R_OK) == 0;
         if (!works_outside) return std::nullopt;
         return with_grant({writes ? "write" : "read", path}, is_hidden);
+    }
+
+    /// The sandbox has its own /tmp, which only matters if the host's holds what was looked for.
+    [[nodiscard]] std::optional<Denial> explain_replaced(const Complaint& complaint, const std::string& path,
+                                                         const executor::PathRule& rule) const {
+        if (complaint.cause != Cause::missing || path == rule.path) return std::nullopt;
+        const bool writes = complaint.intent == Intent::write;
+        const std::string needed{writes && !exists(path) ? base::parent_path(path) : std::string_view{path}};
+        if (exists(rule.source + needed.substr(rule.path.size()))) return std::nullopt;
+        if (complaint.intent == Intent::remove && base::parent_path(path) == rule.path) return std::nullopt;
+        if (complaint.intent == Intent::remove) return explain_removal(path, true);
+        if (::access(needed.c_str(), writes ? W_OK : R_OK) != 0) return std::nullopt;
+        Denial denial = with_grant({writes ? "write" : "read", path}, true);
+        if (!denial.flag.empty()) denial.reason = fmt::format("the sandbox has a {} of its own", rule.path);
+        return denial;
+    }
+
+    /// Removing a file changes its folder, so a grant of the file itself would not do.
+    [[nodiscard]] std::optional<Denial> explain_removal(const std::string& path, bool is_hidden) const {
+        const std::string parent{base::parent_path(path)};
+        if (!exists(path) || ::access(parent.c_str(), W_OK) != 0) return std::nullopt;
+        Denial denial = with_grant({"write", path}, is_hidden);
+        const executor::PathRule* around = rule_for(parent);
+        const bool is_open = around != nullptr && around->access == Access::write && around->source.empty();
+        if (denial.value != path || is_open) return denial;
+        denial = with_grant({"write", parent}, is_hidden);
+        denial.target = path;
+        return denial;
     }
 
     [[nodiscard]] bool runs_later(const std::string& path) const {
@@ -178,6 +204,7 @@ private:
     const executor::Spec& spec_;
     const rules::Context& context_;
     const rules::Policy& policy_;
+    bool has_mounts_;
 };
 
 }  // namespace
@@ -191,7 +218,7 @@ std::vector<Denial> explain_denials(const executor::Result& result, const execut
     }
     if (result.exit_code == 0 || result.guarantees.empty()) return denials;
 
-    const Explainer explainer{spec, setup};
+    const Explainer explainer{spec, setup, result.backend != "landlock"};
     for (const std::string* output : {&result.last_errors, &result.err, &result.out}) {
         for (const Complaint& complaint : find_complaints(*output)) {
             std::optional<Denial> denial = explainer.explain(complaint);

@@ -2,6 +2,7 @@
 
 import shlex
 import socket
+import tempfile
 
 import pytest
 
@@ -26,6 +27,8 @@ def only_denial(result):
         ("open('{home}/notes/new file.txt', 'w')", "write", "--allow-write {home}/notes"),
         ("import os; os.execlp('cat', 'cat', '../notes/old.txt')", "read", "--allow-read {home}/notes/old.txt"),
         ("import os; os.execlp('touch', 'touch', '.git/marker')", "write", "--allow-write {home}/project/.git"),
+        ("import os; os.execlp('cp', 'cp', 'job.py', '../notes/')", "write", "--allow-write {home}/notes"),
+        ("import os; os.execlp('rm', 'rm', '../notes/old.txt')", "write", "--allow-write {home}/notes"),
     ],
 )
 def test_the_named_grant_lets_the_run_succeed(box, python, kind, grant):
@@ -44,6 +47,11 @@ def test_the_named_grant_lets_the_run_succeed(box, python, kind, grant):
         "exit('npm error ERESOLVE could not resolve')",
         "open('{home}/notes/missing.txt').read()",
         "open('{home}/nowhere/new.txt', 'w')",
+        "import os; os.execlp('rm', 'rm', '../notes/missing.txt')",
+        "import os; os.execlp('bash', 'bash', '../notes/missing.sh')",
+        "import os; os.execlp('git', 'git', '-C', '../notes/missing', 'status')",
+        "exit('cc1: fatal error: ../notes/missing.c: No such file or directory')",
+        "import os; os.execlp('bash', 'bash', '-c', '/etc/passwd')",
         "open('/usr/share/no-such-file')",
         "open('/tmp/no-such-file')",
         "print('cat: {home}/notes/old.txt: No such file or directory')",
@@ -63,6 +71,19 @@ def test_no_grant_is_offered_for_what_is_closed_on_purpose(box, python):
         box.write(path, "")
     result = box.run(job(box, python.format(home=box.home)), *box.policy('[filesystem]\ndeny = ["secrets"]'))
     assert only_denial(result)["grant"] == ""
+
+
+def test_a_folder_in_the_hosts_tmp_names_its_grant(box):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        command = job(box, f"open('{folder}/new.txt', 'w')")
+        assert only_denial(box.run(command))["grant"] == f"--allow-write {folder}"
+        assert box.run(command, "--allow-write", folder)["exit_code"] == 0
+
+
+def test_a_removal_does_not_name_a_folder_that_is_writable_already(box):
+    box.call("git", "init", "-q", check=True)
+    command = job(box, "exit('rmdir: failed to remove `.git`: Device or resource busy')")
+    assert only_denial(box.run(command))["grant"] == f"--allow-write {box.workspace}/.git"
 
 
 def test_read_only_mode_names_the_mode(box):
