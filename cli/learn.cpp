@@ -56,8 +56,16 @@ Counts count_denials(const rules::Context& context) {
 }
 
 bool covers(const rules::Entries& entries, const std::string& value) {
-    return std::any_of(entries.begin(), entries.end(), [&value](const auto& entry) {
-        return value == entry.value || base::is_within(value, entry.value) || value.starts_with(entry.value + ':');
+    return std::any_of(entries.begin(), entries.end(),
+                       [&value](const auto& entry) { return base::is_within(value, entry.value); });
+}
+
+bool covers_host(const rules::Entries& entries, const std::string& value) {
+    const std::string_view host = std::string_view{value}.substr(0, value.rfind(':'));
+    return std::any_of(entries.begin(), entries.end(), [&](const auto& entry) {
+        const std::string_view granted = entry.value;
+        if (!granted.starts_with("*.")) return value == granted || host == granted;
+        return value.ends_with(granted.substr(1)) || host.ends_with(granted.substr(1));
     });
 }
 
@@ -78,7 +86,7 @@ std::string learned_diff(const engine::Setup& setup, const std::string& path) {
         const auto& [flag, value] = grant;
         if (base::printable(value) != value || base::contains(value, "*")) continue;
         const std::string comment = fmt::format("refused in {} run{}", runs, runs == 1 ? "" : "s");
-        if (flag == "--allow-host" && value != "HOST" && !covers(policy.network.allow, value)) {
+        if (flag == "--allow-host" && value != "HOST" && !covers_host(policy.network.allow, value)) {
             additions.push_back({"network", "allow", value, comment});
         } else if (flag == "--allow-write" && !covers(policy.filesystem.write, value)) {
             additions.push_back({"filesystem", "write", portable(value, context), comment});

@@ -130,3 +130,14 @@ def test_learn_gives_a_diff_that_applies_and_lets_the_runs_succeed(box, policy):
     box.stockade("policy", "trust", check=True)
     assert [box.run(job(box, python))["exit_code"] for python in programs] == [0, 0]
     assert box.stockade("policy", "learn").stdout == b""
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_learned"),
+    [("a.api.test", False), ("*.api.test", False), ("*.api.test:80", False), ("*.api.test:1", True)],
+)
+def test_learn_leaves_out_a_host_that_is_granted_by_now(box, entry, is_learned):
+    box.write("Makefile", "all:\n\tcurl -fsS http://a.api.test/\n")
+    assert only_denial(box.run("make", "--allow-host", "other.test"))["target"] == "a.api.test:80"
+    diff = box.stockade("policy", "learn", *box.policy(f'[network]\nallow = ["{entry}"]\n'), check=True).stdout
+    assert (b"a.api.test:80" in diff) == is_learned
