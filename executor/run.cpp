@@ -42,9 +42,11 @@ bool same_file(int first, int second) {
            one.st_ino == other.st_ino;
 }
 
-bool is_pipe_or_file(int fd) {
+/// A terminal is relayed in another way, and the limit on a file's size holds only for the command's own writes.
+bool may_relay_errors(const Limits& limits) {
     struct stat status {};
-    return ::fstat(fd, &status) == 0 && !S_ISCHR(status.st_mode);
+    if (::fstat(STDERR_FILENO, &status) != 0 || S_ISCHR(status.st_mode)) return false;
+    return !limits.file_size || !S_ISREG(status.st_mode);
 }
 
 /// How the command's descriptors are connected.
@@ -73,7 +75,8 @@ struct Plumbing {
 };
 
 /// Comes before anything else is opened, which could take the number of a descriptor that the caller does not have.
-Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t> limit) {
+Plumbing connect_descriptors(const Command& command, const Limits& limits) {
+    const std::optional<std::uint64_t> limit = limits.output;
     Plumbing plumbing;
     for (const int fd : command.descriptors) {
         if (::fcntl(fd, F_GETFD) < 0) throw base::Error{fmt::format("descriptor {} is not open", fd)};
@@ -83,7 +86,7 @@ Plumbing connect_descriptors(const Command& command, std::optional<std::uint64_t
     if (command.streams == Streams::capture) {
         plumbing.add_pipe(STDOUT_FILENO, limit.value_or(default_capture_limit), std::nullopt);
         plumbing.add_pipe(STDERR_FILENO, limit.value_or(default_capture_limit), std::nullopt);
-    } else if (limit || is_pipe_or_file(STDERR_FILENO)) {
+    } else if (limit || may_relay_errors(limits)) {
         // Errors pass through us, so that a failure that the sandbox caused can be explained.
         const bool is_joined = !plumbing.is_terminal(STDOUT_FILENO) && same_file(STDOUT_FILENO, STDERR_FILENO);
         if (limit && !is_joined) plumbing.add_pipe(STDOUT_FILENO, *limit, STDOUT_FILENO);
@@ -128,7 +131,7 @@ struct Standby::Parts {
 };
 
 Standby::Standby(const Command& command, const Limits& limits, const Backend& backend)
-    : parts_{std::make_unique<Parts>(connect_descriptors(command, limits.output), backend)} {}
+    : parts_{std::make_unique<Parts>(connect_descriptors(command, limits), backend)} {}
 
 Standby::~Standby() = default;
 

@@ -37,8 +37,8 @@ Result run(const Spec& spec, const Command& command, std::string_view backend);
 /// Nothing runs until `run` is called, and never if it is not.
 class Standby {
 public:
-    /// Takes only the `streams` and `descriptors` of `command`, and the `output` of `limits`: those given to `run` have
-    /// to be the same.
+    /// Takes only the `streams` and `descriptors` of `command`, and the `output` and `file_size` of `limits`: those
+    /// given to `run` have to be the same.
     Standby(const Command& command, const Limits& limits, const Backend& backend);
     Standby(const Standby&) = delete;
     Standby& operator=(const Standby&) = delete;

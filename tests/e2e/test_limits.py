@@ -191,3 +191,10 @@ def test_no_cgroup_outlives_a_killed_stockade(box):
         os.killpg(run.pid, signal.SIGKILL)
         run.wait()
     assert eventually(lambda: run_cgroups() <= before)
+
+
+def test_file_size_holds_for_a_file_that_takes_both_streams(box):
+    argv = [box.binary, "run", *box.policy('[limits]\nfile_size = "4KiB"'), "-c", "seq 10000"]
+    with (box.home / "log").open("wb") as log:
+        assert box.spawn(*argv, stdout=log, stderr=log).wait() == 153
+    assert (box.home / "log").read_bytes().index(b"stockade:") == 4096
