@@ -19,7 +19,7 @@ std::vector<Option> ScreeningFlags::options_with(std::initializer_list<Option> o
         {"--mode", "MODE", &mode, "read-only, workspace-write (the default) or danger-full-access"},
         {"--allow-read", "PATH", &allow_read, "Let the code read a file or a tree (repeatable)"},
         {"--allow-write", "PATH", &allow_write, "Let it write one (repeatable)"},
-        {"--allow-host", "HOST[:PORT]", &allow_host, "Do not ask about this host (repeatable)"},
+        {"--allow-host", "HOST[:PORT]", &allow_host, "Let it reach this host (repeatable)"},
         {"--allow-import", "MODULE", &allow_import, "Add to Python's import allowlist (repeatable)"},
     };
     options.insert(options.end(), own);

@@ -63,7 +63,7 @@ struct Launchpad {
 
     void stand_by(const executor::Backend& wanted, const Setup& setup) {
         if (std::exchange(backend, &wanted) == &wanted) return;
-        sandbox.emplace(invocation.command, executor::Limits{.output = setup.policy.limits.output}, wanted);
+        sandbox.emplace(invocation.command, sandbox_limits(setup.policy.limits), wanted);
     }
 
     Invocation invocation;
@@ -115,12 +115,30 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     scratch.prune();
 }
 
+/// A policy's hosts are there for any run, and most need none. A host that this call asks for is the backend's to
+/// refuse.
+void launch_without_listed_hosts(Launchpad& pad, Setup setup, const RunOptions& options, Guard& guard,
+                                 RunResult& result) {
+    const std::string origin = setup.policy.network.allow.back().origin;
+    const auto is_listed = [](const auto& entry) { return !entry.origin.starts_with("--"); };
+    std::erase_if(setup.policy.network.allow, is_listed);
+    launch(pad, setup, options, guard, result);
+    result.notices.push_back(
+        fmt::format("the {} backend has no network, so network.allow ({}) was not applied (see 'stockade doctor')",
+                    pad.backend->name(), origin));
+}
+
 /// Throws only if nothing ran.
 void attempt(Launchpad& pad, const Setup& setup, const RunOptions& options, RunResult& result) {
     Guard guard{setup.context.host.state_directory(), setup.context.workspace};
     try {
-        setup.context.sandboxed ? launch(pad, setup, options, guard, result)
-                                : launch_unconfined(pad, setup, guard, result);
+        if (!setup.context.sandboxed) {
+            launch_unconfined(pad, setup, guard, result);
+        } else if (pad.backend->isolation() == executor::Isolation::landlock && !setup.policy.network.allow.empty()) {
+            launch_without_listed_hosts(pad, setup, options, guard, result);
+        } else {
+            launch(pad, setup, options, guard, result);
+        }
     } catch (const std::exception& error) {
         if (!result.execution) {
             finish(guard, result);

@@ -34,6 +34,17 @@ void remove_repeats(Entries& entries) {
     std::erase_if(entries, [&seen](const Setting<std::string>& entry) { return !seen.insert(entry.value).second; });
 }
 
+/// What the call asks for stays the call's, even if a file lists it too.
+void prefer_flags(Entries& entries) {
+    std::set<std::string> flagged;
+    for (const Setting<std::string>& entry : entries) {
+        if (entry.origin.starts_with("--")) flagged.insert(entry.value);
+    }
+    std::erase_if(entries, [&flagged](const Setting<std::string>& entry) {
+        return !entry.origin.starts_with("--") && flagged.contains(entry.value);
+    });
+}
+
 /// Calls `visit` with each limit's key, its value in the policy and its setting in the layer.
 template <typename Visit>
 void for_each_limit(Policy::Limits& limits, const Layer& layer, Visit visit) {
@@ -208,6 +219,7 @@ void Merger::check_verdict_ids() const {
 Policy Merger::finish() && {
     settle_untrusted_allowlist();
     check_verdict_ids();
+    prefer_flags(policy_.network.allow);
     for (Entries* entries :
          {&policy_.filesystem.read, &policy_.filesystem.write, &policy_.filesystem.deny, &policy_.network.allow,
           &policy_.env.pass, &policy_.commands.allow, &policy_.commands.ask, &policy_.commands.deny,
