@@ -11,6 +11,7 @@ struct Exits {
     std::string file;  ///< The user's policy file, which need not exist.
     bool full_access = false;
     Entries commands;
+    base::Environment variables;  ///< The only ones that may be set for those commands.
 };
 
 /// Reads only the user's own policy file, and those that it extends.

@@ -109,6 +109,7 @@ Exits load_exits(const Context& context) {
         const Layer layer = read_layer(file.document, context);
         if (layer.full_access) exits.full_access = layer.full_access->value;
         exits.commands.insert(exits.commands.end(), layer.unsandboxed.begin(), layer.unsandboxed.end());
+        for (const auto& [name, value] : layer.env_set) exits.variables[name] = value.value;
     }
     return exits;
 }

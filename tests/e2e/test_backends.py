@@ -202,7 +202,6 @@ def test_a_grant_of_home_leaves_credentials_closed(box, outside):
         ('[filesystem]\nwrite = ["~/.config"]', "cannot keep"),
         ('[sandbox]\nrequire = ["protected-paths"]', "does not guarantee 'protected-paths'"),
         ('[sandbox]\nrequire = ["process"]', "does not guarantee 'process'"),
-        ('[network]\nallow = ["localhost:9"]', "network grants"),
         ('[limits]\ntmp = "1MiB"', "limits.tmp"),
     ],
 )
@@ -211,6 +210,24 @@ def test_what_landlock_cannot_enforce_is_an_error(box, policy, cause):
     box.write(box.home / ".config/stockade/policy.toml", "version = 1\n")
     result = box.run("touch ran", *LANDLOCK, *box.policy(policy))
     assert result["process_status"] == 125 and cause in result["error"] and "native backend" in result["error"]
+    assert not (box.workspace / "ran").exists()
+
+
+def test_landlock_runs_without_a_policys_hosts_but_not_without_the_calls(box):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        policy = box.policy(f'[network]\nallow = ["localhost:{port}"]')
+        code = job(box, f"socket.create_connection(('127.0.0.1', {port})); print('connected')")
+        assert box.run(code, *policy)["stdout"] == "started\nconnected\n"
+        for result in (box.run(code, *policy, *LANDLOCK), run_under(NO_NAMESPACES, box, code, *policy)):
+            assert result["stdout"] == "started\n" and "network.allow" in result["notices"][-1], result
+
+        for asked, flags in [
+            ("", ["--allow-host", f"localhost:{port}"]),
+            ("", ["--publish", str(port)]),
+            ("; false && curl https://api.test", ["--approve", "all"]),
+        ]:
+            assert "network grants" in box.run("touch ran" + asked, *policy, *LANDLOCK, *flags)["error"]
     assert not (box.workspace / "ran").exists()
 
 
@@ -386,6 +403,14 @@ def test_full_access_is_still_screened_gated_logged_and_limited(box):
         ("deploy go", True),
         ("cd . && deploy go --now | head -n 1; echo done", True),
         ("deploy stop", False),
+        ("eval 'echo {PATH}''>/dev/null'; deploy go", False),
+        ("((PATH=0)); deploy go", False),
+        ("echo $((PATH=0)); deploy go", False),
+        ("[[ PATH=0 -eq 0 ]]; deploy go", False),
+        ("echo ${HOME:PATH=0}; deploy go", False),
+        ("echo {PATH}>/dev/null; deploy go", False),
+        ("git status; deploy go", False),
+        ("cat /dev/null | git log; deploy go", False),
         ("deploy --config x go", False),
         ("deploy go; touch file", False),
         ("deploy go > file", False),
@@ -405,3 +430,12 @@ def test_the_unsandboxed_list(box, code, runs):
     box.env["PATH"] = f"{box.workspace}:{box.home}/bin:{box.env['PATH']}"
     result = box.run(code, "--unsandboxed")
     assert (result["process_status"], (box.home / "deployed").exists()) == (0 if runs else 125, runs), result
+
+
+def test_only_the_users_own_file_sets_variables_for_a_listed_command(box):
+    own_policy(box, '[commands]\nunsandboxed = ["printenv"]\n[env]\nset = { STAGE = "test" }')
+    box.write("start.sh", "touch ran\n")
+    assert box.run("printenv STAGE", "--unsandboxed")["stdout"] == "test\n"
+    for flags in (["--env", "BASH_ENV=start.sh"], ["--env", "STAGE=x"], box.policy('env.set.BASH_ENV = "start.sh"')):
+        assert "is set by --env or another policy" in box.run("printenv STAGE", "--unsandboxed", *flags)["error"]
+    assert not (box.workspace / "ran").exists()
