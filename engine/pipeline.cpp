@@ -12,6 +12,7 @@
 #include "engine/guard/guard.hpp"
 #include "engine/invocation.hpp"
 #include "engine/leaving.hpp"
+#include "engine/mount_points.hpp"
 #include "engine/network/network.hpp"
 #include "engine/placeholders.hpp"
 #include "engine/plan.hpp"
@@ -106,12 +107,14 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     for (const rules::Grant& grant : allowance.grants) placeholders.provide(grant, plan.spec);
     pad.invocation.command.environment.merge(make_environment(setup, site));
 
+    const std::vector<std::string> mount_points = missing_mount_points(plan.spec, setup.context.workspace);
     guard.arm(plan.watchlist);
     result.execution = pad.sandbox->run(plan.spec, pad.invocation.command);
     append(result.notices, result.execution->notices);
     finish(guard, result);
     result.denials = explain_denials(*result.execution, plan.spec, setup);
     if (result.execution->exit_code == 0) keep_made_folders(result.report, placeholders);
+    if (!mount_points.empty() && scratch.claim()) remove_mount_points(mount_points);
     scratch.prune();
 }
 

@@ -105,6 +105,10 @@ ScratchLease::ScratchLease(Scratch scratch) : scratch_{std::move(scratch)} {
     provide(scratch_.cache(), S_IRWXU);
 }
 
+bool ScratchLease::claim() const {
+    return ::flock(root_.get(), LOCK_EX | LOCK_NB) == 0;
+}
+
 void ScratchLease::prune(const Retention& retention) const {
     if (!claim_if_older(root_, retention.interval)) return;
     ::futimens(root_.get(), nullptr);

@@ -39,6 +39,9 @@ public:
 
     [[nodiscard]] const Scratch& folders() const { return scratch_; }
 
+    /// Whether no other run is using the folders. Only for when this run is over.
+    [[nodiscard]] bool claim() const;
+
     /// Removes what is too old, then the oldest until the rest is small enough. Costs one system call unless it is due.
     void prune(const Retention& retention = {}) const;
 

@@ -1,5 +1,7 @@
 """A grant lets the code do just what it would have done unconfined, also where grants overlap."""
 
+import tempfile
+
 import pytest
 
 
@@ -29,3 +31,10 @@ def test_an_approved_copy_of_a_folder_lands_where_it_was_sent(box, target, copy)
     (box.home / "notes").mkdir()
     assert box.run(f"cp -r src ~/{target}", "--approve", "all")["exit_code"] == 0
     assert (box.home / copy).read_text() == "text"
+
+
+def test_a_grant_in_the_hosts_tmp_leaves_nothing_in_the_private_one(box):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        path = box.write(f"{folder}/data/a.txt", "outside")
+        assert box.run(f"cat {path}", "--allow-read", path)["stdout"] == "outside"
+        assert box.run("ls -A /tmp")["stdout"] == ""
