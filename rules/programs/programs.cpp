@@ -74,6 +74,8 @@ Value run_named(Analysis& analysis, const Process& process, std::string_view nam
 std::vector<Value> candidates_on_path(Analysis& analysis, const Process& process) {
     std::vector<Value> candidates;
     if (process.variables.find("PATH") == nullptr) return candidates;
+    // However it was changed: arithmetic, `unset` and `{PATH}>file` are no assignments.
+    analysis.ledger.record_opaque("PATH changes what later commands do");
     const std::string& name = process.argv[0].encoded();
     const std::string path = ':' + process.variables.value("PATH").encoded();
     analysis.ledger.spend(path.size());

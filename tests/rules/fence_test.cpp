@@ -179,9 +179,9 @@ TEST_CASE("read_only holds only if everything is known and nothing is changed") 
         CAPTURE(code);
         CHECK(screen_bash(code).read_only);
     }
-    for (const char* code :
-         {"echo $TOKEN", "env", "make", "ls > a", "sort -o a b", "git add .", "PATH=. ls", "./ls", "cat ~/notes",
-          "mkdir -p .", "curl localhost", "git -c core.pager=x log", "cat $(cat list)"}) {
+    for (const char* code : {"echo $TOKEN", "env", "make", "ls > a", "sort -o a b", "git add .", "PATH=. ls",
+                             "((PATH=0)); ls", "unset PATH; ls", "./ls", "cat ~/notes", "mkdir -p .", "curl localhost",
+                             "git -c core.pager=x log", "cat $(cat list)"}) {
         CAPTURE(code);
         CHECK_FALSE(screen_bash(code).read_only);
     }
