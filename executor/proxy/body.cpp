@@ -22,6 +22,7 @@ Task<> copy_bytes(Stream& from, std::optional<std::uint64_t> size, BodyWriter& t
         co_await to.write(piece);
         from.consume(piece.size());
         left -= piece.size();
+        left -= co_await to.splice_from(from, left);
     }
 }
 
@@ -47,6 +48,14 @@ BodyWriter::BodyWriter(Stream& stream, Kind kind, const std::vector<const Creden
 
 Task<> BodyWriter::write(std::string_view piece) {
     return send(piece, false);
+}
+
+Task<std::uint64_t> BodyWriter::splice_from(Stream& from, std::uint64_t limit) {
+    if (scrubber_ || is_chunked_) co_return 0;
+    is_writing_ = true;
+    const std::uint64_t moved = co_await from.splice_to(stream_, limit);
+    is_writing_ = false;
+    co_return moved;
 }
 
 Task<> BodyWriter::finish() {

@@ -15,6 +15,8 @@ public:
     BodyWriter(Stream& stream, http::Framing::Kind kind, const std::vector<const Credential*>& credentials = {});
 
     Task<> write(std::string_view piece);
+    /// As `Stream::splice_to`, if the bytes need no rewriting.
+    Task<std::uint64_t> splice_from(Stream& from, std::uint64_t limit);
     Task<> finish();
 
     /// Whether a write began and did not end.

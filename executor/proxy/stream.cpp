@@ -1,8 +1,11 @@
 #include "executor/proxy/stream.hpp"
 
+#include <fcntl.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -19,9 +22,17 @@ using Protocol = asio::generic::stream_protocol;
 
 constexpr std::size_t smallest_buffer = 8 << 10;
 constexpr std::size_t largest_buffer = 256 << 10;
+constexpr int pipe_size = 1 << 20;
 
 void check(const error_code& error) {
     if (error) throw base::Error{error.message()};
+}
+
+/// Nothing if it would block, and 0 if the connection is over.
+std::optional<std::size_t> move_bytes(int from, int to, std::size_t size) {
+    const ssize_t count = ::splice(from, nullptr, to, nullptr, size, SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
+    if (count < 0 && errno == EAGAIN) return std::nullopt;
+    return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
 }
 
 class Socket final : public Stream {
@@ -57,7 +68,42 @@ public:
         co_return;
     }
 
+    Task<std::uint64_t> splice_to(Stream& to, std::uint64_t limit) override {
+        auto* target = dynamic_cast<Socket*>(&to);
+        std::array<int, 2> ends{};
+        if (target == nullptr || !is_streaming() || limit < largest_buffer || ::pipe2(ends.data(), O_CLOEXEC) != 0)
+            co_return 0;
+        const base::Fd out{ends[0]};
+        const base::Fd in{ends[1]};
+        ::fcntl(in.get(), F_SETPIPE_SZ, pipe_size);  // A smaller pipe only takes more turns.
+        socket_.native_non_blocking(true);
+        target->socket_.native_non_blocking(true);
+
+        std::uint64_t moved = 0;
+        while (moved < limit) {
+            // Even if data is there: other connections need their turn.
+            co_await wait_for(Protocol::socket::wait_read);
+            const std::optional<std::size_t> count =
+                move_bytes(socket_.native_handle(), in.get(), std::min<std::uint64_t>(limit - moved, pipe_size));
+            if (count == 0U) break;
+            for (std::size_t left = count.value_or(0); left > 0;) {
+                const std::optional<std::size_t> sent = move_bytes(out.get(), target->socket_.native_handle(), left);
+                if (sent == 0U) throw base::Error{"the connection closed early"};
+                if (!sent) co_await target->wait_for(Protocol::socket::wait_write);
+                left -= sent.value_or(0);
+            }
+            moved += count.value_or(0);
+        }
+        co_return moved;
+    }
+
 private:
+    Task<> wait_for(Protocol::socket::wait_type readiness) {
+        error_code error;
+        co_await socket_.async_wait(readiness, asio::redirect_error(asio::use_awaitable, error));
+        check(error);
+    }
+
     Task<std::size_t> read_some(std::span<char> space) override {
         error_code error;
         const std::size_t count = co_await socket_.async_read_some(asio::buffer(space.data(), space.size()),
@@ -91,6 +137,14 @@ Task<> Stream::fill() {
     ended_ = count == 0;
 }
 
+bool Stream::is_streaming() const {
+    return pending().empty() && !ended_ && buffer_.size() >= largest_buffer / 4;
+}
+
+Task<std::uint64_t> Stream::splice_to(Stream& /*to*/, std::uint64_t /*limit*/) {
+    co_return 0;
+}
+
 Task<> Stream::await_data() {
     if (pending().empty()) co_await fill();
 }
@@ -120,6 +174,9 @@ Task<std::string> Stream::take_through(std::string_view delimiter, std::size_t l
 
 Task<std::unique_ptr<Stream>> adopt(base::Fd socket) {
     const auto executor = co_await asio::this_coro::executor;
+    // These are on loopback, where the pacing of an algorithm such as BBR only costs timers.
+    constexpr std::string_view unpaced = "reno";
+    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
     co_return std::make_unique<Socket>(executor, std::move(socket));
 }
 
@@ -138,6 +195,7 @@ Task<> pump(Stream& from, Stream& to) {
         if (piece.empty()) break;
         co_await to.write(piece);
         from.consume(piece.size());
+        co_await from.splice_to(to, UINT64_MAX);
     }
     co_await to.finish_writing();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,6 +36,13 @@ public:
 
     virtual Task<> write(std::string_view bytes) = 0;
     virtual Task<> finish_writing() = 0;
+
+    /// Moves up to `limit` bytes to another stream inside the kernel, and returns how many; fewer only at the end.
+    /// It moves none unless both are plain sockets, nothing is pending, and enough has come to be worth a pipe.
+    virtual Task<std::uint64_t> splice_to(Stream& to, std::uint64_t limit);
+
+protected:
+    [[nodiscard]] bool is_streaming() const;
 
 private:
     /// Gives 0 at the end.

@@ -1,11 +1,14 @@
 """Real clients through the proxy, against servers on loopback."""
 
 import base64
+import http.server
 import io
 import json
+import random
 import shutil
 import subprocess
 import tarfile
+import threading
 import urllib.request
 import zipfile
 
@@ -225,3 +228,26 @@ def test_pip_installs_from_the_users_index(box, web):
     code = "/usr/bin/python3 -m pip install --disable-pip-version-check --target lib tiny && env"
     assert SECRET not in succeeded(box.run(code, *box.policy(PINS), *APPROVE))
     assert (box.workspace / "lib/tiny.py").exists()
+
+
+@pytest.mark.parametrize("way", ["", "--proxytunnel"])
+def test_large_downloads_arrive_whole_on_one_connection(box, way):
+    content = random.Random(1).randbytes(24 << 20)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"api.test:{server.server_port}"
+        fetch = f"curl -fsS {way} -w '%{{num_connects}}' -o a http://{host}/a -o b http://{host}/b"
+        connections = succeeded(box.run(fetch, *allowing(box, host)))
+        server.shutdown()
+    assert connections == "10"
+    assert [(box.workspace / name).read_bytes() == content for name in "ab"] == [True, True]
