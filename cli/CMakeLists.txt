@@ -7,4 +7,10 @@ target_compile_options(stockade PRIVATE ${STOCKADE_WARNINGS})
 target_link_options(stockade PRIVATE ${STOCKADE_PROGRAM_LINK_OPTIONS})
 stockade_relocate_openssl_late(stockade)
 set_target_properties(stockade PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The linker's small writes leave the program in the page cache in single pages, which makes each start some 0.5 ms
+# slower than that of an installed copy. Writing it again in one piece gives it large ones.
+add_custom_command(TARGET stockade POST_BUILD VERBATIM
+    COMMAND dd if=$<TARGET_FILE:stockade> of=$<TARGET_FILE:stockade>.new bs=64M status=none
+    COMMAND chmod --reference=$<TARGET_FILE:stockade> $<TARGET_FILE:stockade>.new
+    COMMAND ${CMAKE_COMMAND} -E rename $<TARGET_FILE:stockade>.new $<TARGET_FILE:stockade>)
 install(TARGETS stockade)

@@ -1,6 +1,7 @@
 #include "executor/spawn.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -24,6 +25,18 @@ namespace process = boost::process::v2;
 using boost::system::error_code;
 using Launcher = process::posix::vfork_launcher;
 
+/// The scheduler leaves a new child on its parent's processor, where it waits for the screening that it is meant to
+/// overlap. This moves the calling thread once, and leaves it free to run anywhere.
+void move_to_another_processor() {
+    cpu_set_t allowed;
+    const int current = ::sched_getcpu();
+    if (current < 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    cpu_set_t others = allowed;
+    CPU_CLR(current, &others);
+    if (CPU_COUNT(&others) == 0 || ::sched_setaffinity(0, sizeof others, &others) != 0) return;
+    ::sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 /// A Boost.Process initializer. Its own `bind_fd` crashes when optimised, in Boost 1.81.
 struct HandOver {
     std::vector<Handover> handovers;
@@ -34,6 +47,7 @@ struct HandOver {
     }
 
     error_code on_exec_setup(Launcher&, const process::filesystem::path&, const char* const*&) const {
+        move_to_another_processor();
         for (const auto [from, to] : handovers) {
             const int result = from == to ? ::fcntl(to, F_SETFD, 0) : ::dup2(from, to);
             if (result < 0) return {errno, boost::system::system_category()};

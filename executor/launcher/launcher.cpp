@@ -1,6 +1,7 @@
 // Three processes make a sandbox. The launcher creates the user namespace; its child is PID 1, which waits for the
 // plan, builds the root and confines itself; the command is PID 1's child, and inherits all of that.
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -73,6 +74,7 @@ void launch(const Channel& channel, std::string_view role) {
     enter_user_namespace();
     // Puts PID 1's memory and descriptors out of the command's reach. Any earlier, it would lock the id maps.
     base::checked(::prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's first process");
+    ::mallopt(M_ARENA_MAX, 1);  // A heap of its own for the second thread would cost more than all it allocates.
     PendingNamespaces namespaces;
 
     // This thread sleeps while PID 1 lives, so it lends its memory and descriptors: a copy would only take time.

@@ -78,6 +78,9 @@ void attach(const Fd& mount, const Fd& place, std::string_view path, const std::
 }
 
 void protect_kernel_controls(const Fd& proc) {
+    // By their owner and not by our id, which an outer user namespace may have mapped to real root.
+    struct stat status {};
+    if (::fstat(proc.get(), &status) == 0 && status.st_uid != ::geteuid()) return;
     for (const char* name : kernel_controls) {
         const Fd place{::openat(proc.get(), name, O_PATH | O_CLOEXEC)};
         if (!place && errno == ENOENT) continue;

@@ -124,7 +124,9 @@ TEST_CASE("no process has a privilege, and the machine's controls are read-only"
     const Scene scene;
     CHECK(scene.run("cat /proc/{1,self}/status | grep -cP '^(Cap...:\\t0+|NoNewPrivs:\\t1|Seccomp:\\t2)$'").out ==
           "14\n");
-    CHECK(scene.run("grep -cE ' (/proc/sys|/dev/null|/) ro,' /proc/self/mountinfo").out == "3\n");
+    CHECK(scene.run("grep -cE ' (/dev/null|/) ro,' /proc/self/mountinfo").out == "2\n");
+    CHECK(scene.run("find /proc/{sys/kernel,sys/vm,irq,bus} -type f -writable ! -name '*_next_id' ! -name ns_last_pid")
+              .out.empty());
     CHECK(base::contains(scene.run("touch /dev/new").err, "Read-only file system"));
     CHECK(scene.run("id -u").out == fmt::format("{}\n", ::geteuid()));
 }
