@@ -167,7 +167,7 @@ TEST_CASE_METHOD(Workspace, "whatever we parse as git's configuration, git reads
             rewritten += engine::git::format_setting(item.key, item.value);
         }
         CAPTURE(text);
-        disk.write("project/text", text + "\n\n" + rewritten);
+        disk.write("project/text", std::string{text}.append("\n\n").append(rewritten));
         REQUIRE(shell("git config -z -l -f text > listed"));
         CHECK(base::read_file(root + "/listed", 1 << 16) == listed + listed);
     }
