@@ -3,7 +3,7 @@
 namespace stockade::executor::proxy {
 namespace {
 
-using Kind = Opening::Kind;
+using OpeningKind = Opening::Kind;
 
 constexpr std::size_t longest_opening = 64 << 10;
 constexpr char first_record_type = 20;
@@ -53,34 +53,34 @@ Opening read_hello(Cursor hello) {
         const std::size_t type = extensions.number(2);
         const std::string_view content = extensions.vector(2);
         if (type != server_name_extension) continue;
-        if (!name.empty()) return {Kind::malformed};
+        if (!name.empty()) return {OpeningKind::malformed};
         name = read_server_name({content});
-        if (name.empty()) return {Kind::malformed};
+        if (name.empty()) return {OpeningKind::malformed};
     }
-    if (!hello.ended_exactly() || !extensions.ended_exactly()) return {Kind::malformed};
-    return {Kind::client_hello, std::string{name}};
+    if (!hello.ended_exactly() || !extensions.ended_exactly()) return {OpeningKind::malformed};
+    return {OpeningKind::client_hello, std::string{name}};
 }
 
 }  // namespace
 
 Opening read_opening(std::string_view bytes) {
-    if (bytes.empty()) return {Kind::incomplete};
-    if (bytes[0] < first_record_type || bytes[0] > last_record_type) return {Kind::not_tls};
+    if (bytes.empty()) return {OpeningKind::incomplete};
+    if (bytes[0] < first_record_type || bytes[0] > last_record_type) return {OpeningKind::not_tls};
     if (bytes[0] != handshake_record) {  // A server may skip such a record, and then read a ClientHello.
-        if (bytes.size() < 2) return {Kind::incomplete};
-        return {bytes[1] == major_version ? Kind::malformed : Kind::not_tls};
+        if (bytes.size() < 2) return {OpeningKind::incomplete};
+        return {bytes[1] == major_version ? OpeningKind::malformed : OpeningKind::not_tls};
     }
     std::string handshake;
     for (Cursor records{bytes.substr(0, longest_opening)};;) {
         const std::size_t type = records.number(1);
         records.take(2);  // The version, which servers ignore here.
         const std::string_view fragment = records.vector(2);
-        if (records.overrun) return {bytes.size() < longest_opening ? Kind::incomplete : Kind::malformed};
-        if (type != handshake_record || fragment.empty()) return {Kind::malformed};
+        if (records.overrun) return {bytes.size() < longest_opening ? OpeningKind::incomplete : OpeningKind::malformed};
+        if (type != handshake_record || fragment.empty()) return {OpeningKind::malformed};
         handshake += fragment;
 
         Cursor message{handshake};
-        if (message.number(1) != client_hello_message) return {Kind::malformed};
+        if (message.number(1) != client_hello_message) return {OpeningKind::malformed};
         const std::string_view hello = message.vector(3);
         if (!message.overrun) return read_hello({hello});
     }
