@@ -28,9 +28,10 @@ void let_go(pid_t thread) {
     ::ptrace(PTRACE_DETACH, thread, nullptr, pending);
 }
 
-std::vector<Process> threads_of(pid_t process) {
+std::vector<Process> threads_of(const Process& process) {
+    if (process.state == 'Z' && process.threads == 1) return {process};  // gVisor lists none for it.
     std::vector<Process> threads;
-    const std::string folder = fmt::format("/proc/{}/task", process);
+    const std::string folder = fmt::format("/proc/{}/task", process.pid);
     for (const std::string& name : base::list_directory(folder)) {
         const auto thread = parse_stat(read_kernel_file(fmt::format("{}/{}/stat", folder, name)).value_or(""));
         if (thread) threads.push_back(*thread);
@@ -74,7 +75,7 @@ bool Freezer::sweep(bool excuses_disk_waits) {
         if (process.state == 'T' && !has_signalled_all_ && !signalled_.contains(process.pid)) {
             stopped_before_.insert(process.pid);
         }
-        const std::vector<Process> threads = threads_of(process.pid);
+        const std::vector<Process> threads = threads_of(process);
         if (threads.empty()) is_quiet = false;
         for (const Process& thread : threads) is_quiet = hold(process.pid, thread, excuses_disk_waits) && is_quiet;
     }

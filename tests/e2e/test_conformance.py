@@ -257,6 +257,14 @@ def test_a_session_keeps_its_state(box, backend, open_session):
     assert (added.stdout, added.notices) == ("1\n", [])
 
 
+def test_a_session_with_a_zombie_can_be_paused(backend, open_session):
+    session = open_session(backend=backend.name, image=backend.image)
+    session.run("(sleep 0.1 & echo $! > zombie; exec sleep 300) &")
+    wait_until(lambda: " Z " in session.run("cat /proc/$(cat zombie)/stat").stdout)
+    session.pause()
+    assert session.status().status == "paused"
+
+
 @with_mounts
 def test_a_session_takes_its_variables_for_untouched_and_restores_without_loss(box, backend, open_session):
     envrc = box.write(".envrc", "mine")
