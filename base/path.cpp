@@ -36,28 +36,13 @@ std::string walk(std::string pending, int links_left) {
 
 }  // namespace
 
-bool is_within(std::string_view path, std::string_view directory) {
-    if (directory.empty() || !path.starts_with(directory)) return false;
-    return path.size() == directory.size() || directory == "/" || path[directory.size()] == '/';
-}
-
 std::string join_path(std::string_view directory, std::string_view path) {
     if (path.starts_with('/')) return std::string{path};
-    std::string joined;
-    joined.reserve(directory.size() + 1 + path.size());
-    joined.append(directory);
-    if (!path.empty() && !joined.ends_with('/')) joined += '/';
-    joined.append(path);
+    const bool needs_slash = !path.empty() && !directory.ends_with('/');
+    std::string joined(directory.size() + (needs_slash ? 1 : 0) + path.size(), '/');
+    directory.copy(joined.data(), directory.size());
+    path.copy(joined.data() + joined.size() - path.size(), path.size());
     return joined;
-}
-
-std::string_view parent_path(std::string_view path) {
-    const std::size_t slash = path.rfind('/');
-    return slash == std::string_view::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
-}
-
-std::string_view file_name(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
 }
 
 std::string normal_path(std::string_view path) {

@@ -76,10 +76,9 @@ std::string render_help(const Syntax& syntax) {
     throw_usage_error(syntax.name, problem);
 }
 
-}  // namespace
-
-std::optional<Operands> parse_arguments(const Syntax& syntax, Words words) {
-    const Words before = words.first(count_before_dashes(syntax, words));
+/// Returns the words that are left, or nothing if it printed the help.
+std::optional<std::vector<std::string>> parse_options(const Syntax& syntax, Words before) {
+    if (before.empty()) return std::vector<std::string>{};
     CLI::App app;
     app.allow_extras();
     for (const Option& option : syntax.options) {
@@ -93,8 +92,16 @@ std::optional<Operands> parse_arguments(const Syntax& syntax, Words words) {
     } catch (const CLI::Error& error) {
         throw_usage_error(syntax.name, error.what());
     }
+    return app.remaining();
+}
 
-    Operands operands{.plain = app.remaining()};
+}  // namespace
+
+std::optional<Operands> parse_arguments(const Syntax& syntax, Words words) {
+    const Words before = words.first(count_before_dashes(syntax, words));
+    std::optional<std::vector<std::string>> plain = parse_options(syntax, before);
+    if (!plain) return std::nullopt;
+    Operands operands{.plain = std::move(*plain)};
     for (const std::string& word : operands.plain) {
         if (word.starts_with('-') && word != "-") throw_unknown_option(syntax, word, &word != operands.plain.data());
     }

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/path.hpp"
 
 namespace stockade::engine {
 
@@ -31,7 +32,7 @@ public:
 private:
     Place follow(std::string_view path, int& links_left);
 
-    std::map<std::string, Place, std::less<>> folders_;
+    std::map<std::string, Place, base::ShorterFirst> folders_;
 };
 
 /// This process's real working directory. Throws if it was removed.

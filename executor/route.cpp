@@ -44,6 +44,7 @@ Route Router::follow(std::string_view path) {
         throw base::Error{fmt::format("the sandbox needs an absolute path, not '{}'", base::printable(path))};
     }
     Route route{.path = "/"};
+    route.path.reserve(path.size());
     std::string pending{path};
     for (std::size_t at = 0; at < pending.size();) {
         const std::size_t end = std::min(pending.find('/', at), pending.size());
@@ -56,22 +57,21 @@ Route Router::follow(std::string_view path) {
             route.path.resize(base::parent_path(route.path).size());
             continue;
         }
-        std::string next = base::join_path(route.path, name);
-        if (route.kind == Kind::missing) {
-            route.path = std::move(next);
-            continue;
-        }
-        const Entry& found = entry(next);
+        const std::size_t parent_size = route.path.size();
+        route.path.append(parent_size > 1 ? "/" : "").append(name);
+        if (route.kind == Kind::missing) continue;
+        const Entry& found = entry(route.path);
         if (found.kind == Kind::unreachable) {
+            route.path.resize(parent_size);
             route.kind = Kind::unreachable;
             break;
         }
         if (found.kind != Kind::symlink || route.links.size() == max_links) {
-            route.path = std::move(next);
             route.kind = found.kind == Kind::symlink ? Kind::missing : found.kind;
             continue;
         }
-        route.links.push_back({std::move(next), found.target});
+        route.links.push_back({route.path, found.target});
+        route.path.resize(parent_size);
         if (found.target.starts_with('/')) route.path = "/";
         pending.replace(0, end, found.target);
         at = 0;

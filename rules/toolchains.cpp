@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -118,13 +119,20 @@ private:
         return std::any_of(shown_.begin(), shown_.end(), [&](const std::string& top) { return is_within(path, top); });
     }
 
+    /// Toolchains share most of their folders.
+    std::optional<std::string> target_of(const std::string& path) {
+        const auto [known, is_new] = targets_.try_emplace(path);
+        if (is_new) known->second = base::read_link(path);
+        return known->second;
+    }
+
     /// The real path; nothing if the way there passes through the workspace, where links cannot be trusted.
-    [[nodiscard]] std::optional<std::string> resolve(const std::string& path, int links_left = max_links) const {
+    std::optional<std::string> resolve(const std::string& path, int links_left = max_links) {
         std::string done = "/";
         for (const std::string_view name : base::split(path, "/")) {
             const std::string next = base::normal_path(join_path(done, name));
             if (is_within(next, workspace_)) return std::nullopt;
-            const std::optional<std::string> target = base::read_link(next);
+            const std::optional<std::string> target = target_of(next);
             if (target && links_left == 0) return std::nullopt;
             std::optional<std::string> step = target ? resolve(join_path(done, *target), links_left / 2) : next;
             if (!step) return std::nullopt;
@@ -189,6 +197,7 @@ private:
     const base::Host& host_;
     const std::string& workspace_;
     std::vector<std::string> shown_;
+    std::map<std::string, std::optional<std::string>, base::ShorterFirst> targets_;
     bool has_version_choices_ = false;
 };
 
