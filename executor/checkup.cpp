@@ -44,7 +44,7 @@ Trial try_in_child(std::string name, void (*steps)()) {
 void enter_namespaces() {
     enter_user_namespace();
     enter_mount_namespace();
-    PendingNamespaces{}.enter();
+    enter_network_namespace();
 }
 
 void install_filter() {

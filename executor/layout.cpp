@@ -37,8 +37,7 @@ bool is_private(std::string_view path) {
 }
 
 /// The value for `path` or its nearest ancestor. `tree` has one for "/".
-template <typename T>
-const auto& nearest(const std::map<std::string, T, std::less<>>& tree, std::string_view path) {
+const auto& nearest(const auto& tree, std::string_view path) {
     for (;; path = base::parent_path(path)) {
         if (const auto found = tree.find(path); found != tree.end()) return *found;
     }
@@ -229,7 +228,7 @@ private:
     void cover(const std::string& path, Kind kind) {
         prepare_mount_point(path, kind);
         if (kind == Kind::directory) {
-            add_sealed_tmpfs(path, "111", View::cover);  // Searchable, for what a longer rule shows below it.
+            add_sealed_tmpfs(path, cover_mode, View::cover);
         } else {
             add(Do::cover_file, path);
             views_[path] = View::cover;
@@ -250,8 +249,8 @@ private:
 
     Router& router_;
     Layout layout_;
-    std::map<std::string, View, std::less<>> views_;
-    std::set<std::string, std::less<>> made_;
+    std::map<std::string, View, base::ShorterFirst> views_;
+    std::set<std::string, base::ShorterFirst> made_;
     std::vector<std::string> unsealed_;
 };
 
@@ -282,6 +281,14 @@ std::vector<Step> usual_first_steps() {
     return steps;
 }
 
+std::vector<Step> usual_later_mounts() {
+    std::vector<Step> steps{{Do::mount_tmpfs, "/dev/shm", "1777"}};
+    for (const char* folder : {"/etc", "/opt", "/sys", "/usr"}) {
+        if (probe_host(folder).kind == Kind::directory) steps.push_back({Do::bind_read, folder, folder});
+    }
+    return steps;
+}
+
 void bound_memory_folders(Layout& layout, const Limits& limits) {
     bool has_fresh_tmp = false;
     for (Step& step : layout.steps) {
@@ -301,6 +308,7 @@ void bound_memory_folders(Layout& layout, const Limits& limits) {
 Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, const Probe& probe) {
     Router router{probe};
     std::vector<RoutedRule> routed;
+    routed.reserve(rules.size());
     for (const PathRule& rule : rules) {
         if (is_private(rule.path)) continue;
         Route route = router.follow(rule.path);

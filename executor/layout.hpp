@@ -37,6 +37,9 @@ struct Step {
     bool operator==(const Step&) const = default;
 };
 
+/// The mode of a tmpfs that hides a folder. It can be searched, for what a longer rule shows below it.
+inline constexpr std::string_view cover_mode = "111";
+
 struct Layout {
     std::vector<Step> steps;            ///< In order. The first one mounts "/".
     std::vector<std::string> writable;  ///< The trees outside which nothing is written.
@@ -50,6 +53,9 @@ Layout plan_layout(std::span<const PathRule> rules, const std::string& cwd, cons
 
 /// The steps that a layout begins with, unless a rule shows "/" itself: an empty root, /proc and most of /dev.
 std::vector<Step> usual_first_steps();
+
+/// Mounts that nearly every layout has further on.
+std::vector<Step> usual_later_mounts();
 
 /// Makes /dev/shm no larger than the limit on memory and, if there is a limit on it, /tmp and /var/tmp fresh.
 /// Throws if /tmp is not the sandbox's own.

@@ -34,7 +34,7 @@ bool shows_something_else(const Step& step) {
 }
 
 bool covers(const Step& step) {
-    return step.kind == Do::cover_file || (step.kind == Do::mount_tmpfs && step.argument == "111");
+    return step.kind == Do::cover_file || (step.kind == Do::mount_tmpfs && step.argument == cover_mode);
 }
 
 /// The host's paths that the layout keeps out of sight.

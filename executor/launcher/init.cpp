@@ -166,7 +166,6 @@ void confine_and_run(const Plan& plan, const Channel& channel, Custody& custody)
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
     // After the last mount: Landlock forbids mounting.
     restrict_paths(plan.landlock_abi, plan.layout.writable, inherited_descriptors(plan));
-    filter_system_calls();  // Last, so the filter need not allow our setup.
     proxy::supply_sockets(std::move(link));
     run_as_reaper(plan, channel, custody);
 }

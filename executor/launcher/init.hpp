@@ -31,8 +31,8 @@ public:
 /// Readable when a child has changed its state. SIGCHLD has to be blocked.
 base::Fd watch_children();
 
-/// For a PID 1 that is in its root, and has only the plan's descriptors and the channel open: gives up its privileges,
-/// applies Landlock and seccomp, and goes on as below.
+/// For a PID 1 that is in its root and under the seccomp filter, and has only the plan's descriptors and the channel
+/// open: gives up its capabilities, applies Landlock, and goes on as below.
 [[noreturn]] void confine_and_run(const Plan& plan, const Channel& channel, Custody& custody);
 
 /// Starts the command, then does the work of PID 1: reaps orphans, delivers the caller's signals, and kills whatever

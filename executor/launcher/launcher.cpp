@@ -16,6 +16,7 @@
 #include "base/text.hpp"
 #include "executor/channel.hpp"
 #include "executor/descriptors.hpp"
+#include "executor/launcher/both_at_once.hpp"
 #include "executor/launcher/init.hpp"
 #include "executor/launcher/keeper.hpp"
 #include "executor/launcher/namespaces.hpp"
@@ -41,44 +42,57 @@ Plan await_plan(const Channel& channel) {
     return decode_plan(message->text);
 }
 
-void isolate_descriptors(const Plan& plan) {
+void keep_only_handovers(const Plan& plan, const Channel& channel) {
+    std::vector<int> kept = inherited_descriptors(plan);
+    kept.push_back(channel.fd());
+    close_all_but(kept);
+}
+
+/// What has to be done among the host's mounts, before the plan's steps copy them.
+void prepare_host_view(const Plan& plan) {
     for (const int fd : inherited_descriptors(plan)) isolate_if_carved_out(fd, plan.layout);
+    mount_overlays(plan.overlays);
+}
+
+/// The kernel takes as long over these two as over the plan's mounts, so a second thread makes those meanwhile. Neither
+/// applies to that thread, which is gone before the command starts.
+void leave_network_and_filter_calls() {
+    enter_network_namespace();
+    filter_system_calls();
 }
 
 /// Builds what nearly every root begins with while the caller is still planning, and the rest once `plan` has come.
 /// Returns false if it begins otherwise, or is about mounts that the host did not have when they were copied.
-bool enter_root_begun_early(const Channel& channel, PendingNamespaces& namespaces, Plan& plan) {
+bool move_in_early(const Channel& channel, Plan& plan) {
     const MountWatch host_mounts;
     enter_mount_namespace();
     const std::vector<Step> usual = usual_first_steps();
     PendingRoot root{usual};
-    empty_bounding_set();
-
-    plan = await_plan(channel);
-    namespaces.begin();
-    const std::vector<Step>& steps = plan.layout.steps;
-    const auto [unmatched, others] = std::ranges::mismatch(usual, steps);
-    if (unmatched != usual.end() || host_mounts.saw_change()) return false;
-    isolate_descriptors(plan);
-    mount_overlays(plan.overlays);
-    root.enter({others, steps.end()});
-    return true;
+    root.prepare(usual_later_mounts());
+    bool fits = false;
+    do_both_at_once(leave_network_and_filter_calls, [&] {
+        plan = await_plan(channel);
+        const std::vector<Step>& steps = plan.layout.steps;
+        const auto [unmatched, others] = std::ranges::mismatch(usual, steps);
+        fits = unmatched == usual.end() && !host_mounts.saw_change();
+        if (!fits) return;
+        if (!plan.overlays.empty()) root.forget_prepared();
+        prepare_host_view(plan);
+        root.enter({others, steps.end()});
+    });
+    return fits;
 }
 
-void enter_root_afresh(const Plan& plan) {
+void move_in_afresh(const Plan& plan) {
     enter_mount_namespace();
-    isolate_descriptors(plan);
-    mount_overlays(plan.overlays);
-    enter_root(plan.layout.steps);
-    empty_bounding_set();
+    do_both_at_once(leave_network_and_filter_calls, [&] {
+        prepare_host_view(plan);
+        enter_root(plan.layout.steps);
+    });
 }
 
-/// Comes after the root is entered, and the bounding set emptied.
-[[noreturn]] void become_init(const Plan& plan, const Channel& channel, PendingNamespaces& namespaces) {
-    namespaces.enter();
-    std::vector<int> kept = inherited_descriptors(plan);
-    kept.push_back(channel.fd());
-    close_all_but(kept);
+[[noreturn]] void become_init(const Plan& plan, const Channel& channel) {
+    keep_only_handovers(plan, channel);
     Custody custody;
     confine_and_run(plan, channel, custody);
 }
@@ -124,20 +138,20 @@ void prepare_launcher() {
     // Puts PID 1's memory and descriptors out of the command's reach. Any earlier, it would lock the id maps.
     base::checked(::prctl(PR_SET_DUMPABLE, 0), "protect", "the sandbox's first process");
     ::mallopt(M_ARENA_MAX, 1);  // A heap of its own for the second thread would cost more than all it allocates.
-    PendingNamespaces namespaces;
+    forbid_new_privileges();
     before_first_process();
 
     Plan plan;
     bool starts_over = false;
     run_first_process(channel, [&] {
-        starts_over = !enter_root_begun_early(channel, namespaces, plan);
-        if (!starts_over) become_init(plan, channel, namespaces);
+        starts_over = !move_in_early(channel, plan);
+        if (!starts_over) become_init(plan, channel);
     });
     // There is no way back to the host's mounts, so that takes another process.
     if (starts_over) {
         run_first_process(channel, [&] {
-            enter_root_afresh(plan);
-            become_init(plan, channel, namespaces);
+            move_in_afresh(plan);
+            become_init(plan, channel);
         });
     }
     ::_exit(EXIT_SUCCESS);  // PID 1 may have been killed with the shared memory in any state.
@@ -146,9 +160,7 @@ void prepare_launcher() {
 [[noreturn]] void launch_with_runtime(const Channel& channel, Isolation isolation) {
     oci::fill_closed_streams();
     const Plan plan = await_plan(channel);
-    std::vector<int> kept = inherited_descriptors(plan);
-    kept.push_back(channel.fd());
-    close_all_but(kept);
+    keep_only_handovers(plan, channel);
     base::checked(::setsid(), "start", "a session");  // Ctrl-C is for the command, not for the runtime.
     if (isolation == Isolation::container) {
         oci::launch_container(plan, channel);

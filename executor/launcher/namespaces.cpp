@@ -4,19 +4,15 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 
-#include <cerrno>
-
 #include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "executor/processors.hpp"
 
 namespace stockade::executor {
 namespace {
@@ -29,17 +25,6 @@ constexpr std::string_view how_to_get_namespaces =
 
 void write_setting(const std::string& path, std::string_view value) {
     base::write_all(base::open_file(path, O_WRONLY).get(), value, path);
-}
-
-/// Moves this thread into it.
-base::Fd make_network_namespace() {
-    base::checked(::unshare(CLONE_NEWNET), "create", "namespaces");
-    const base::Fd socket{base::checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open", "a socket")};
-    ifreq request{};
-    std::string_view{"lo"}.copy(request.ifr_name, IFNAMSIZ - 1);
-    request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-    base::checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up", "the loopback interface");
-    return base::Fd{base::checked(::ioctl(socket.get(), SIOCGSKNS), "open", "the network namespace")};
 }
 
 /// AppArmor lets the namespaces be created and refuses a later step, so the failure of any of them can mean this.
@@ -77,43 +62,22 @@ void enter_mount_namespace() {
     });
 }
 
+void enter_network_namespace() {
+    with_advice([] {
+        base::checked(::unshare(CLONE_NEWNET), "create", "namespaces");
+        const base::Fd socket{base::checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open", "a socket")};
+        ifreq request{};
+        std::string_view{"lo"}.copy(request.ifr_name, IFNAMSIZ - 1);
+        request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+        base::checked(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "bring up", "the loopback interface");
+    });
+}
+
 MountWatch::MountWatch() : table_{base::open_file("/proc/self/mountinfo", O_RDONLY)} {}
 
 bool MountWatch::saw_change() const {
     pollfd change{table_.get(), POLLPRI};
     return ::poll(&change, 1, 0) != 0;
-}
-
-PendingNamespaces::PendingNamespaces() {
-    ::sem_init(&may_begin_, 0, 0);
-    const std::optional<Processors> processors = Processors::current();
-    maker_ = std::thread{[this, processors] {
-        while (::sem_wait(&may_begin_) != 0 && errno == EINTR) continue;
-        if (processors) processors->release();
-        try {
-            with_advice([this] { network_ = make_network_namespace(); });
-        } catch (const std::exception&) {
-            failure_ = std::current_exception();
-        }
-    }};
-    if (processors) ::pthread_setaffinity_np(maker_.native_handle(), sizeof processors->others, &processors->others);
-}
-
-PendingNamespaces::~PendingNamespaces() {
-    begin();
-    if (maker_.joinable()) maker_.join();
-}
-
-void PendingNamespaces::begin() {
-    ::sem_post(&may_begin_);
-}
-
-void PendingNamespaces::enter() {
-    begin();
-    maker_.join();
-    if (failure_) std::rethrow_exception(failure_);
-    const base::Fd network = std::move(network_);
-    base::checked(::setns(network.get(), CLONE_NEWNET), "enter", "the network namespace");
 }
 
 }  // namespace stockade::executor

@@ -35,22 +35,22 @@ std::uint32_t answer_for(Blank blank, int abi, bool has_broker) {
 }  // namespace
 
 void drop_privileges() {
-    empty_bounding_set();
+    forbid_new_privileges();
     drop_capabilities();
 }
 
-void empty_bounding_set() {
+void forbid_new_privileges() {
     // The kernel may know more capabilities than our headers do; EINVAL marks the end.
     for (unsigned long capability = 0; ::prctl(PR_CAPBSET_DROP, capability, 0UL, 0UL, 0UL) == 0;) ++capability;
     // A user without capabilities may not shrink the set, and with no new privileges gains nothing from it.
     if (errno != EINVAL && errno != EPERM) base::throw_errno("empty", "the capability bounding set");
+    base::checked(::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), "forbid", "new privileges");
 }
 
 void drop_capabilities() {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
     base::checked(::syscall(SYS_capset, &header, none.data()), "drop", "capabilities");
-    base::checked(::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), "forbid", "new privileges");
 }
 
 void filter_system_calls() {

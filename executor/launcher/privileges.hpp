@@ -13,10 +13,10 @@ namespace stockade::executor {
 void drop_privileges();
 
 /// Its two halves. The first is the slower, and leaves this process the capabilities that it has.
-void empty_bounding_set();
+void forbid_new_privileges();
 void drop_capabilities();
 
-/// Installs the seccomp allowlist. Needs `drop_privileges` first.
+/// Installs the seccomp allowlist. It holds for this thread and what it starts. Needs `forbid_new_privileges` first.
 void filter_system_calls();
 
 /// Completes a filter, so that it refuses or leaves to a broker what that Landlock ABI cannot judge.

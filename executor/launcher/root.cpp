@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -88,28 +89,43 @@ int access_mode(int fd) {
     return ::fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
 }
 
+/// Whether `step` hides a folder, and none of `steps` puts anything into it.
+bool is_empty_cover(const Step& step, std::span<const Step> steps) {
+    const auto is_below = [&](const Step& other) {
+        return other.path.size() > step.path.size() && base::is_within(other.path, step.path);
+    };
+    return step.kind == Do::mount_tmpfs && step.argument == cover_mode && std::ranges::none_of(steps, is_below);
+}
+
 class Root {
 public:
     /// The new root is stacked on the old one, where absolute paths do not see it: they still name the host's files.
     explicit Root(const Step& first) {
         root_ = new_mount(first);
         attach(root_, locate(AT_FDCWD, "/"), "/");
+        note(first);
     }
 
-    void apply(const Step& step) {
-        switch (step.kind) {
-            case Do::make_directory:
-            case Do::make_file:
-            case Do::make_symlink: make_entry(step, parent_of(step.path)); break;
-            case Do::mount_tmp: mount_tmp(step); break;
-            case Do::seal: set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path); break;
-            default:
-                Fd mount = new_mount(step);
-                attach(mount, parent_of(step.path), step.path, std::string{base::file_name(step.path)});
-                if (step.kind == Do::mount_proc) protect_kernel_controls(mount);
-                if (step.kind == Do::cover_file && !first_cover_) first_cover_ = std::move(mount);
+    void add(std::span<const Step> steps) {
+        const mode_t callers_umask = ::umask(0);
+        for (const Step& step : steps) {
+            apply(step, steps);
+            note(step);
+        }
+        ::umask(callers_umask);
+    }
+
+    void prepare(std::span<const Step> steps) {
+        for (const Step& step : steps) {
+            try {
+                prepared_.emplace_back(step, new_mount(step));
+            } catch (const base::Error&) {
+                continue;  // If the plan does have the step, it fails then.
+            }
         }
     }
+
+    void forget_prepared() { prepared_.clear(); }
 
     void enter() const {
         checked(::fchdir(root_.get()), "enter", "the new root");
@@ -120,13 +136,59 @@ public:
 private:
     [[nodiscard]] Fd inside(const std::string& path) const { return locate(root_.get(), path, RESOLVE_IN_ROOT); }
 
-    /// Most steps share the folder of the step before, which a mount on one of its entries cannot have covered.
-    const Fd& parent_of(std::string_view path) {
-        if (const std::string_view wanted = base::parent_path(path); wanted != parent_path_) {
-            parent_path_ = wanted;
+    /// A folder, and the way from there to an entry.
+    struct Spot {
+        const Fd& folder;
+        std::string name;
+    };
+
+    void apply(const Step& step, std::span<const Step> all) {
+        if (step.kind == Do::seal) return set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path);
+        const Spot spot = spot_for(step.path);
+        switch (step.kind) {
+            case Do::make_directory:
+            case Do::make_file:
+            case Do::make_symlink: return make_entry(step, spot.folder, spot.name);
+            case Do::mount_tmp: return mount_tmp(step, spot);
+            case Do::cover_file: return mount_alike(step, spot, file_cover_);
+            default:
+                if (is_empty_cover(step, all)) return mount_alike(step, spot, folder_cover_);
+                const Fd mount = take_mount(step);
+                attach(mount, spot.folder, step.path, spot.name);
+                if (step.kind == Do::mount_proc) protect_kernel_controls(mount);
+        }
+    }
+
+    void note(const Step& step) {
+        constexpr std::array own{Do::make_directory, Do::make_file, Do::mount_tmpfs, Do::seal};
+        if (std::ranges::find(own, step.kind) == own.end()) foreign_.push_back(step.path);
+    }
+
+    /// Nobody else can reach the folders that were made here, so only other ways have to be searched for symlinks.
+    /// Most of those share the folder of the step before, which a mount on one of its entries cannot have covered.
+    Spot spot_for(const std::string& path) {
+        const std::string_view parent = base::parent_path(path);
+        if (std::ranges::none_of(foreign_, [&](const std::string& top) { return base::is_within(parent, top); })) {
+            parent_path_.clear();
+            return {root_, path.substr(1)};
+        }
+        if (parent != parent_path_) {
+            parent_path_ = parent;
             parent_ = inside(parent_path_);
         }
-        return parent_;
+        return {parent_, std::string{base::file_name(path)}};
+    }
+
+    /// Copying the first of its kind costs less than making another.
+    void mount_alike(const Step& step, const Spot& spot, Fd& first) {
+        Fd mount = first ? copy_tree(first, 0, step.path) : new_mount(step);
+        attach(mount, spot.folder, step.path, spot.name);
+        if (!first) first = std::move(mount);
+    }
+
+    Fd take_mount(const Step& step) {
+        const auto found = std::ranges::find(prepared_, step, &std::pair<Step, Fd>::first);
+        return found != prepared_.end() && found->second ? std::move(found->second) : new_mount(step);
     }
 
     [[nodiscard]] Fd new_mount(const Step& step) const {
@@ -136,7 +198,6 @@ private:
             case Do::bind_device:  // It can still be written, but real root cannot chmod the host's node.
                 return copy_host_tree(step.argument, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
             case Do::cover_file:  // Nobody can open a device on a nodev mount.
-                if (first_cover_) return copy_tree(first_cover_, 0, step.path);
                 return copy_host_tree("/dev/null", inert | MOUNT_ATTR_RDONLY);
             case Do::pin: return copy_tree(inside(step.path), 0, step.path);
             case Do::mount_tmpfs:
@@ -151,20 +212,21 @@ private:
     }
 
     /// Each is a folder of one tmpfs. Older kernels copy only a mount that is attached, so that lies under the first.
-    void mount_tmp(const Step& step) {
-        const std::string name{base::file_name(step.path)};
+    void mount_tmp(const Step& step, const Spot& spot) {
         if (!tmp_) {
             tmp_ = new_bounded_tmpfs(step.argument);
-            attach(tmp_, parent_of(step.path), step.path, name);
+            attach(tmp_, spot.folder, step.path, spot.name);
         }
         const std::string folder = std::to_string(tmp_folders_++);
         checked(::mkdirat(tmp_.get(), folder.c_str(), 01777), "create", step.path);
-        attach(copy_tree(locate(tmp_.get(), folder), 0, step.path), parent_of(step.path), step.path, name);
+        attach(copy_tree(locate(tmp_.get(), folder), 0, step.path), spot.folder, step.path, spot.name);
     }
 
-    Fd root_, parent_, tmp_, first_cover_;
+    Fd root_, parent_, tmp_, file_cover_, folder_cover_;
     int tmp_folders_ = 0;
     std::string parent_path_;
+    std::vector<std::string> foreign_;  ///< Below these paths, a way may have symlinks that no step made.
+    std::vector<std::pair<Step, Fd>> prepared_;
 };
 
 }  // namespace
@@ -187,8 +249,7 @@ void attach(const Fd& mount, const Fd& place, std::string_view path, const std::
     checked(::move_mount(mount.get(), "", place.get(), name.c_str(), flags), "mount", path);
 }
 
-void make_entry(const Step& step, const Fd& parent) {
-    const std::string name{base::file_name(step.path)};
+void make_entry(const Step& step, const Fd& parent, const std::string& name) {
     if (step.kind == Do::make_file && !step.argument.empty()) return write_new_file(step, parent, name);
     if (create(step, parent.get(), name.c_str()) == 0) return;
     if (errno != EEXIST) base::throw_errno("create", step.path);
@@ -227,12 +288,6 @@ void enter_root(std::span<const Step> steps) {
 
 struct PendingRoot::Mounts : Root {
     using Root::Root;
-
-    void add(std::span<const Step> steps) {
-        const mode_t callers_umask = ::umask(0);
-        for (const Step& step : steps) apply(step);
-        ::umask(callers_umask);
-    }
 };
 
 PendingRoot::PendingRoot(std::span<const Step> first_steps) : mounts_{std::make_unique<Mounts>(first_steps.front())} {
@@ -240,6 +295,14 @@ PendingRoot::PendingRoot(std::span<const Step> first_steps) : mounts_{std::make_
 }
 
 PendingRoot::~PendingRoot() = default;
+
+void PendingRoot::prepare(std::span<const Step> likely_steps) {
+    mounts_->prepare(likely_steps);
+}
+
+void PendingRoot::forget_prepared() {
+    mounts_->forget_prepared();
+}
 
 void PendingRoot::enter(std::span<const Step> other_steps) {
     mounts_->add(other_steps);

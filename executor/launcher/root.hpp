@@ -20,7 +20,7 @@ void attach(const base::Fd& mount, const base::Fd& place, std::string_view path,
 
 /// Carries out a step that makes something. In a lasting private folder the entry may be there from an earlier run.
 /// It stays after this one too, since removing it would unmount it in every sandbox that is running.
-void make_entry(const Step& step, const base::Fd& parent);
+void make_entry(const Step& step, const base::Fd& parent, const std::string& name);
 
 /// The path of the file that `fd` is open on, if only a mount keeps the sandbox from more than `fd` allows.
 std::optional<std::string> carved_out_file(int fd, const Layout& layout);
@@ -41,6 +41,11 @@ public:
     PendingRoot(const PendingRoot&) = delete;
     PendingRoot& operator=(const PendingRoot&) = delete;
     ~PendingRoot();
+
+    /// Makes the mounts for these steps, but attaches none: `enter` uses those that it is asked for.
+    void prepare(std::span<const Step> likely_steps);
+    /// For when the host's mounts are about to change.
+    void forget_prepared();
 
     void enter(std::span<const Step> other_steps);
 

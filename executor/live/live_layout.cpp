@@ -61,7 +61,7 @@ std::vector<Step> tree_for(const Route& route, const Layout& layout) {
     if (is_bind(mount)) {
         steps.push_back({mount.kind, top, top});
     } else {
-        steps.push_back(is_directory ? Step{Do::mount_tmpfs, top, "111"} : Step{Do::cover_file, top});
+        steps.push_back(is_directory ? Step{Do::mount_tmpfs, top, std::string{cover_mode}} : Step{Do::cover_file, top});
     }
     for (const Step& step : layout.steps) {
         if (lies_below(step.path, top)) steps.push_back(step);

@@ -30,7 +30,8 @@ namespace {
 void make_entries(const ContainerMounts& mounts) {
     const mode_t callers_umask = ::umask(0);
     for (const Step& entry : mounts.entries) {
-        make_entry(entry, locate(AT_FDCWD, std::string{base::parent_path(entry.path)}));
+        make_entry(entry, locate(AT_FDCWD, std::string{base::parent_path(entry.path)}),
+                   std::string{base::file_name(entry.path)});
     }
     ::umask(callers_umask);
     for (const std::string& cover : mounts.covers) {

@@ -116,6 +116,8 @@ void protect_self() {
     protect_self();
     ImageCustody custody;
     custody.adapt(plan);
+    forbid_new_privileges();
+    filter_system_calls();
     confine_and_run(plan, caller, custody);
 }
 

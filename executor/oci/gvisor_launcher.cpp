@@ -66,7 +66,7 @@ void launch_gvisor(const Plan& plan, const Channel& caller) {
     if (::getpid() != 1) throw base::Error{"its first process is not PID 1"};
     const std::vector<Step> steps = steps_for_bundle(plan, own_program());
     enter_mount_namespace();
-    PendingNamespaces{}.enter();
+    enter_network_namespace();
     mount_overlays(plan.overlays);
     enter_root(steps);
 

@@ -36,7 +36,6 @@ NATIVE_STEPS = {
     "pivot_root": "pivot to the new root",
     "umount2": "detach the host's root",
     "socket": "open a socket",
-    "setns": "enter the network namespace",
 }
 
 

@@ -62,7 +62,7 @@ TEST_CASE("files outside the rules are out of reach") {
 TEST_CASE("granting the root uncovers nothing that is denied") {
     Scene scene;
     scene.spec.paths.insert(scene.spec.paths.end(), {{"/", Access::read}, {scene.home / "diary", Access::deny}});
-    CHECK(scene.run("test -d ~/private-tmp && echo $$ > pid && cat pid").out == "2\n");
+    CHECK(scene.run("test -d ~/private-tmp && echo $PPID > pid && cat pid").out == "1\n");
     check_blocked(scene, "cat ~/diary", "Permission denied");
 }
 
