@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::size_t pipe_read_size = 64 << 10;
 constexpr int reads_to_empty_a_pipe = 16;  // Of the largest size that an ordinary user can give one.
+constexpr std::chrono::microseconds quick_call{80};
 
 /// One stream, from the end of a call to the end of the next.
 class CallPipe {
@@ -160,7 +162,9 @@ CallStreams::Wake CallStreams::await(Awaited awaited, Deadline deadline) {
     for (;;) {
         parts.pass_on();
         if (parts.has_listener_failed && !std::exchange(parts.is_cancelled, true)) return Wake::cancelled;
-        if (::poll(polled.data(), polled.size(), poll_timeout_for(deadline)) < 0) {
+        const bool stays_awake = awaited.is_often_quick && std::chrono::steady_clock::now() < parts.start + quick_call;
+        if (stays_awake) ::sched_yield();  // The code may need this processor.
+        if (::poll(polled.data(), polled.size(), stays_awake ? 0 : poll_timeout_for(deadline)) < 0) {
             if (errno == EINTR) continue;
             base::throw_errno("wait for", "the sandbox");
         }

@@ -21,6 +21,7 @@ public:
         int ending = -1;  ///< A process's, which is readable once that has ended.
         int readable = -1;
         int writable = -1;
+        bool is_often_quick = false;  ///< Then a call begins by polling, since falling asleep would take longer.
     };
 
     /// `limit` is in bytes of each stream in each call. `stopping` cancels every call.

@@ -87,8 +87,9 @@ Exchange::Outcome Exchange::run(CallStreams& streams, CallStreams::Deadline dead
 void Exchange::converse(CallStreams& streams) {
     for (;;) {
         const int room = worker_.flush() ? -1 : worker_.requests();
-        const CallStreams::Wake wake =
-            streams.await({.ending = worker_.process().fd(), .readable = worker_.replies(), .writable = room}, alarm_);
+        const CallStreams::Wake wake = streams.await(
+            {.ending = worker_.process().fd(), .readable = worker_.replies(), .writable = room, .is_often_quick = true},
+            alarm_);
         if (wake == CallStreams::Wake::cancelled && !interrupted_at_) {
             result_.cancelled = true;
             begin_interrupting();
