@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <exception>
 #include <thread>
@@ -12,6 +13,9 @@
 
 namespace stockade::executor {
 namespace {
+
+/// Waking a processor that has gone idle can take half as long as this.
+constexpr std::chrono::microseconds time_to_poll{300};
 
 std::exception_ptr failure_of(const std::function<void()>& work) {
     try {
@@ -27,19 +31,28 @@ std::exception_ptr failure_of(const std::function<void()>& work) {
 void do_both_at_once(const std::function<void()>& own, const std::function<void()>& other) {
     pid_t id = 0;
     std::exception_ptr other_failure;
+    std::latch done{1};
     std::thread second{[&] {
         id = ::gettid();
         other_failure = failure_of(other);
+        done.count_down();
     }};
     if (const std::optional<Processors> processors = Processors::current()) {
         ::pthread_setaffinity_np(second.native_handle(), sizeof processors->others, &processors->others);
     }
     const std::exception_ptr own_failure = failure_of(own);
-    second.join();
-    // A join returns before the thread has let go of its namespaces, which /proc would show.
+    await_briskly(done);
+    // A join would return before the thread has let go of its namespaces, which /proc shows.
     while (::tgkill(::getpid(), id, 0) == 0) ::sched_yield();
+    second.join();
     if (own_failure) std::rethrow_exception(own_failure);
     if (other_failure) std::rethrow_exception(other_failure);
+}
+
+void await_briskly(const std::latch& latch) {
+    const auto end = std::chrono::steady_clock::now() + time_to_poll;
+    while (!latch.try_wait() && std::chrono::steady_clock::now() < end) ::sched_yield();
+    latch.wait();
 }
 
 }  // namespace stockade::executor

@@ -67,18 +67,30 @@ bool move_in_early(const Channel& channel, Plan& plan) {
     const MountWatch host_mounts;
     enter_mount_namespace();
     const std::vector<Step> usual = usual_first_steps();
-    PendingRoot root{usual};
-    root.prepare(usual_later_mounts());
+    std::optional<PendingRoot> root;
+    std::latch begun{1};
     bool fits = false;
-    do_both_at_once(leave_network_and_filter_calls, [&] {
+    const auto begin = [&] {
+        try {
+            root.emplace(usual).prepare(usual_later_mounts());
+        } catch (const std::exception&) {
+            root.reset();
+            begun.count_down();
+            throw;
+        }
+        begun.count_down();
+        leave_network_and_filter_calls();
+    };
+    do_both_at_once(begin, [&] {
         plan = await_plan(channel);
+        await_briskly(begun);
         const std::vector<Step>& steps = plan.layout.steps;
         const auto [unmatched, others] = std::ranges::mismatch(usual, steps);
-        fits = unmatched == usual.end() && !host_mounts.saw_change();
+        fits = root && unmatched == usual.end() && !host_mounts.saw_change();
         if (!fits) return;
-        if (!plan.overlays.empty()) root.forget_prepared();
+        if (!plan.overlays.empty()) root->forget_prepared();
         prepare_host_view(plan);
-        root.enter({others, steps.end()});
+        root->enter({others, steps.end()});
     });
     return fits;
 }
