@@ -33,9 +33,33 @@ void set_attributes(const Fd& mount, unsigned attributes, unsigned flags, std::s
     checked(::mount_setattr(mount.get(), "", AT_EMPTY_PATH | flags, &change, sizeof change), "restrict", path);
 }
 
-Fd copy_host_tree(const std::string& path, unsigned attributes) {
-    return copy_tree(locate(AT_FDCWD, path), attributes, path);
+/// Of the entry `name` in `place`, even if it is a symlink, or without a name of `place` itself. Empty if it fails.
+Fd try_to_copy(const Fd& place, const char* name) {
+    constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
+    return Fd{::open_tree(place.get(), name, flags | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT)};
 }
+
+Fd restricted(Fd tree, unsigned attributes, std::string_view path) {
+    checked(tree.get(), "bind", path);
+    if (attributes != 0) set_attributes(tree, attributes, AT_RECURSIVE, path);
+    return tree;
+}
+
+/// The folder that the last path was in, since the next one is likely to be there too.
+class LastFolder {
+public:
+    const Fd& of(std::string_view path, int root, std::uint64_t resolve = 0) {
+        if (const std::string_view parent = base::parent_path(path); parent != path_) {
+            folder_ = locate(root, std::string{parent}, resolve);
+            path_ = parent;
+        }
+        return folder_;
+    }
+
+private:
+    Fd folder_;
+    std::string path_;
+};
 
 struct Option {
     const char *name, *value;
@@ -62,10 +86,9 @@ void protect_kernel_controls(const Fd& proc) {
     struct stat status {};
     if (::fstat(proc.get(), &status) == 0 && status.st_uid != ::geteuid()) return;
     for (const char* name : kernel_controls) {
-        const Fd place{::openat(proc.get(), name, O_PATH | O_CLOEXEC)};
-        if (!place && errno == ENOENT) continue;
-        checked(place.get(), "protect /proc's", name);
-        attach(copy_tree(place, MOUNT_ATTR_RDONLY, name), place, name);
+        Fd tree = try_to_copy(proc, name);
+        if (!tree && errno == ENOENT) continue;
+        attach(restricted(std::move(tree), MOUNT_ATTR_RDONLY, name), proc, name, name);
     }
 }
 
@@ -125,7 +148,10 @@ public:
         }
     }
 
-    void forget_prepared() { prepared_.clear(); }
+    void forget_prepared() {
+        prepared_.clear();
+        host_folder_ = {};
+    }
 
     void enter() const {
         checked(::fchdir(root_.get()), "enter", "the new root");
@@ -165,18 +191,19 @@ private:
     }
 
     /// Nobody else can reach the folders that were made here, so only other ways have to be searched for symlinks.
-    /// Most of those share the folder of the step before, which a mount on one of its entries cannot have covered.
+    /// A mount on an entry of the last folder cannot have covered that folder.
     Spot spot_for(const std::string& path) {
         const std::string_view parent = base::parent_path(path);
         if (std::ranges::none_of(foreign_, [&](const std::string& top) { return base::is_within(parent, top); })) {
-            parent_path_.clear();
+            folder_ = {};
             return {root_, path.substr(1)};
         }
-        if (parent != parent_path_) {
-            parent_path_ = parent;
-            parent_ = inside(parent_path_);
-        }
-        return {parent_, std::string{base::file_name(path)}};
+        return {folder_.of(path, root_.get(), RESOLVE_IN_ROOT), std::string{base::file_name(path)}};
+    }
+
+    Fd copy_host_tree(const std::string& path, unsigned attributes) {
+        const std::string name{base::file_name(path)};
+        return restricted(try_to_copy(host_folder_.of(path, AT_FDCWD), name.c_str()), attributes, path);
     }
 
     /// Copying the first of its kind costs less than making another.
@@ -191,7 +218,7 @@ private:
         return found != prepared_.end() && found->second ? std::move(found->second) : new_mount(step);
     }
 
-    [[nodiscard]] Fd new_mount(const Step& step) const {
+    Fd new_mount(const Step& step) {
         switch (step.kind) {
             case Do::bind_read: return copy_host_tree(step.argument, inert | MOUNT_ATTR_RDONLY);
             case Do::bind_write: return copy_host_tree(step.argument, inert);
@@ -222,9 +249,9 @@ private:
         attach(copy_tree(locate(tmp_.get(), folder), 0, step.path), spot.folder, step.path, spot.name);
     }
 
-    Fd root_, parent_, tmp_, file_cover_, folder_cover_;
+    Fd root_, tmp_, file_cover_, folder_cover_;
     int tmp_folders_ = 0;
-    std::string parent_path_;
+    LastFolder folder_, host_folder_;
     std::vector<std::string> foreign_;  ///< Below these paths, a way may have symlinks that no step made.
     std::vector<std::pair<Step, Fd>> prepared_;
 };
@@ -238,10 +265,7 @@ Fd locate(int directory, const std::string& path, std::uint64_t resolve) {
 }
 
 Fd copy_tree(const Fd& place, unsigned attributes, std::string_view path) {
-    constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
-    Fd tree{checked(::open_tree(place.get(), "", flags), "bind", path)};
-    if (attributes != 0) set_attributes(tree, attributes, AT_RECURSIVE, path);
-    return tree;
+    return restricted(try_to_copy(place, ""), attributes, path);
 }
 
 void attach(const Fd& mount, const Fd& place, std::string_view path, const std::string& name) {
@@ -275,7 +299,7 @@ void isolate_if_carved_out(int fd, const Layout& layout) {
     if (!path) return;
 
     const int flags = access_mode(fd);
-    const Fd mount = copy_host_tree(*path, inert);
+    const Fd mount = copy_tree(locate(AT_FDCWD, *path), inert, *path);
     // Appending keeps stdout and stderr from overwriting each other when they are the same file.
     const Fd reopened = base::open_file(link_to(mount.get()), flags == O_WRONLY ? O_WRONLY | O_APPEND : flags);
     if (flags == O_RDONLY) checked(::lseek(reopened.get(), ::lseek(fd, 0, SEEK_CUR), SEEK_SET), "seek in", *path);
