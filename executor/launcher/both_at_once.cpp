@@ -8,6 +8,7 @@
 #include <csignal>
 #include <exception>
 #include <thread>
+#include <tuple>
 
 #include "executor/processors.hpp"
 
@@ -31,17 +32,16 @@ std::exception_ptr failure_of(const std::function<void()>& work) {
 void do_both_at_once(const std::function<void()>& own, const std::function<void()>& other) {
     pid_t id = 0;
     std::exception_ptr other_failure;
-    std::latch done{1};
+    Milestone done;
     std::thread second{[&] {
         id = ::gettid();
-        other_failure = failure_of(other);
-        done.count_down();
+        other_failure = failure_of([&] { done.reach_by(other); });
     }};
     if (const std::optional<Processors> processors = Processors::current()) {
         ::pthread_setaffinity_np(second.native_handle(), sizeof processors->others, &processors->others);
     }
     const std::exception_ptr own_failure = failure_of(own);
-    await_briskly(done);
+    std::ignore = done.await();
     // A join would return before the thread has let go of its namespaces, which /proc shows.
     while (::tgkill(::getpid(), id, 0) == 0) ::sched_yield();
     second.join();
@@ -49,10 +49,18 @@ void do_both_at_once(const std::function<void()>& own, const std::function<void(
     if (other_failure) std::rethrow_exception(other_failure);
 }
 
-void await_briskly(const std::latch& latch) {
+void Milestone::reach_by(const std::function<void()>& work) {
+    const std::exception_ptr failure = failure_of(work);
+    is_reached_ = !failure;
+    passed_.count_down();
+    if (failure) std::rethrow_exception(failure);
+}
+
+bool Milestone::await() const {
     const auto end = std::chrono::steady_clock::now() + time_to_poll;
-    while (!latch.try_wait() && std::chrono::steady_clock::now() < end) ::sched_yield();
-    latch.wait();
+    while (!passed_.try_wait() && std::chrono::steady_clock::now() < end) ::sched_yield();
+    passed_.wait();
+    return is_reached_;
 }
 
 }  // namespace stockade::executor

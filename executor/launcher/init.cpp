@@ -158,14 +158,13 @@ void Custody::kill_the_rest() const {
     }
 }
 
-void confine_and_run(const Plan& plan, const Channel& channel, Custody& custody) {
+void confine_and_run(const Plan& plan, base::Fd path_rules, const Channel& channel, Custody& custody) {
     if (::getpid() != 1) throw base::Error{"its first process is not PID 1"};  // Or kill(-1) would reach outsiders.
     take_own_terminal(plan.terminal);
     base::Fd link = proxy::hand_out_listeners(plan.ports, channel.fd());
     drop_capabilities();
     base::checked(::chdir(plan.cwd.c_str()), "start in", plan.cwd);
-    // After the last mount: Landlock forbids mounting.
-    restrict_paths(plan.landlock_abi, plan.layout.writable, inherited_descriptors(plan));
+    restrict_paths(plan.landlock_abi, std::move(path_rules), inherited_descriptors(plan));
     proxy::supply_sockets(std::move(link));
     run_as_reaper(plan, channel, custody);
 }

@@ -31,9 +31,9 @@ public:
 /// Readable when a child has changed its state. SIGCHLD has to be blocked.
 base::Fd watch_children();
 
-/// For a PID 1 that is in its root and under the seccomp filter, and has only the plan's descriptors and the channel
-/// open: gives up its capabilities, applies Landlock, and goes on as below.
-[[noreturn]] void confine_and_run(const Plan& plan, const Channel& channel, Custody& custody);
+/// For a PID 1 that is in its root and under the seccomp filter, and has only the plan's descriptors, the channel
+/// and Landlock's `path_rules` open: gives up its capabilities, applies those, and goes on as below.
+[[noreturn]] void confine_and_run(const Plan& plan, base::Fd path_rules, const Channel& channel, Custody& custody);
 
 /// Starts the command, then does the work of PID 1: reaps orphans, delivers the caller's signals, and kills whatever
 /// is left when the command ends or the caller goes. Throws only before the command has started.

@@ -72,9 +72,16 @@ public:
         fd_.reset(static_cast<int>(base::checked(fd, "create", "a Landlock ruleset")));
     }
 
-    void allow_path(const std::string& path, Rights rights) const {
-        const base::Fd place = base::open_file(path, O_PATH | O_NOFOLLOW);
+    Ruleset(const RulesetAttributes& attributes, base::Fd begun) : attributes_{attributes}, fd_{std::move(begun)} {}
+
+    void allow(const base::Fd& place, Rights rights, std::string_view path) const {
         base::checked(add(place.get(), is_directory(place.get()) ? rights : rights & all_on_a_file), "allow", path);
+    }
+
+    void allow_within(const base::Fd& root, const std::string& path, Rights rights) const {
+        open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+        const long place = ::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how);
+        allow(base::Fd{static_cast<int>(base::checked(place, "open", path))}, rights, path);
     }
 
     /// The path was free of symlinks when it was planned. One that has gone or changed since stays closed.
@@ -84,8 +91,7 @@ public:
             static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, opening.path.c_str(), &how, sizeof how))};
         if (!place && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES)) return;
         base::checked(place.get(), "find", opening.path);
-        const Rights rights = rights_for(opening.kind) & (is_directory(place.get()) ? all_on_a_tree : all_on_a_file);
-        base::checked(add(place.get(), rights), "allow", opening.path);
+        allow(place, rights_for(opening.kind), opening.path);
     }
 
     void allow_reopening(int fd) const {
@@ -105,6 +111,8 @@ public:
 
     void enforce() const { base::checked(::syscall(SYS_landlock_restrict_self, fd_.get(), 0), "enforce", "Landlock"); }
 
+    base::Fd take() && { return std::move(fd_); }
+
 private:
     [[nodiscard]] long add(int fd, Rights rights) const {
         const landlock_path_beneath_attr rule{.allowed_access = rights & attributes_.filesystem, .parent_fd = fd};
@@ -117,12 +125,17 @@ private:
 
 }  // namespace
 
-void restrict_paths(int abi, std::span<const std::string> writable, std::span<const int> descriptors) {
-    const Ruleset ruleset{supported_attributes(abi)};
-    for (const int fd : descriptors) ruleset.allow_reopening(fd);
+base::Fd make_path_rules(int abi, const base::Fd& root, std::span<const std::string> writable) {
+    Ruleset ruleset{supported_attributes(abi)};
     // The root holds only what may be read. The host's mounts, where /dev/fd leads, are not below it.
-    ruleset.allow_path("/", read_file | LANDLOCK_ACCESS_FS_READ_DIR);
-    for (const std::string& path : writable) ruleset.allow_path(path, all_on_a_tree);
+    ruleset.allow(root, read_file | LANDLOCK_ACCESS_FS_READ_DIR, "/");
+    for (const std::string& path : writable) ruleset.allow_within(root, path, all_on_a_tree);
+    return std::move(ruleset).take();
+}
+
+void restrict_paths(int abi, base::Fd rules, std::span<const int> descriptors) {
+    const Ruleset ruleset{supported_attributes(abi), std::move(rules)};
+    for (const int fd : descriptors) ruleset.allow_reopening(fd);
     ruleset.enforce();
 }
 
@@ -136,7 +149,7 @@ void restrict_host_paths(int abi, std::span<const Opening> openings, std::span<c
 void restrict_signals() {
     // Some kernels forbid moves between directories in every ruleset that does not allow them.
     const Ruleset ruleset{{.filesystem = refer, .scopes = scope_signals}};
-    ruleset.allow_path("/", refer);
+    ruleset.allow(base::open_file("/", O_PATH), refer, "/");
     ruleset.enforce();
 }
 

@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <exception>
@@ -16,13 +15,11 @@
 #include "base/text.hpp"
 #include "executor/channel.hpp"
 #include "executor/descriptors.hpp"
-#include "executor/launcher/both_at_once.hpp"
 #include "executor/launcher/init.hpp"
 #include "executor/launcher/keeper.hpp"
+#include "executor/launcher/move_in.hpp"
 #include "executor/launcher/namespaces.hpp"
-#include "executor/launcher/overlays.hpp"
 #include "executor/launcher/privileges.hpp"
-#include "executor/launcher/root.hpp"
 #include "executor/limits/warden.hpp"
 #include "executor/live/mounter.hpp"
 #include "executor/oci/guest.hpp"
@@ -42,71 +39,16 @@ Plan await_plan(const Channel& channel) {
     return decode_plan(message->text);
 }
 
-void keep_only_handovers(const Plan& plan, const Channel& channel) {
+void keep_only_handovers(const Plan& plan, std::initializer_list<int> own) {
     std::vector<int> kept = inherited_descriptors(plan);
-    kept.push_back(channel.fd());
+    kept.insert(kept.end(), own);
     close_all_but(kept);
 }
 
-/// What has to be done among the host's mounts, before the plan's steps copy them.
-void prepare_host_view(const Plan& plan) {
-    for (const int fd : inherited_descriptors(plan)) isolate_if_carved_out(fd, plan.layout);
-    mount_overlays(plan.overlays);
-}
-
-/// The kernel takes as long over these two as over the plan's mounts, so a second thread makes those meanwhile. Neither
-/// applies to that thread, which is gone before the command starts.
-void leave_network_and_filter_calls() {
-    enter_network_namespace();
-    filter_system_calls();
-}
-
-/// Builds what nearly every root begins with while the caller is still planning, and the rest once `plan` has come.
-/// Returns false if it begins otherwise, or is about mounts that the host did not have when they were copied.
-bool move_in_early(const Channel& channel, Plan& plan) {
-    const MountWatch host_mounts;
-    enter_mount_namespace();
-    const std::vector<Step> usual = usual_first_steps();
-    std::optional<PendingRoot> root;
-    std::latch begun{1};
-    bool fits = false;
-    const auto begin = [&] {
-        try {
-            root.emplace(usual).prepare(usual_later_mounts());
-        } catch (const std::exception&) {
-            root.reset();
-            begun.count_down();
-            throw;
-        }
-        begun.count_down();
-        leave_network_and_filter_calls();
-    };
-    do_both_at_once(begin, [&] {
-        plan = await_plan(channel);
-        await_briskly(begun);
-        const std::vector<Step>& steps = plan.layout.steps;
-        const auto [unmatched, others] = std::ranges::mismatch(usual, steps);
-        fits = root && unmatched == usual.end() && !host_mounts.saw_change();
-        if (!fits) return;
-        if (!plan.overlays.empty()) root->forget_prepared();
-        prepare_host_view(plan);
-        root->enter({others, steps.end()});
-    });
-    return fits;
-}
-
-void move_in_afresh(const Plan& plan) {
-    enter_mount_namespace();
-    do_both_at_once(leave_network_and_filter_calls, [&] {
-        prepare_host_view(plan);
-        enter_root(plan.layout.steps);
-    });
-}
-
-[[noreturn]] void become_init(const Plan& plan, const Channel& channel) {
-    keep_only_handovers(plan, channel);
+[[noreturn]] void become_init(const Plan& plan, base::Fd path_rules, const Channel& channel) {
+    keep_only_handovers(plan, {channel.fd(), path_rules.get()});
     Custody custody;
-    confine_and_run(plan, channel, custody);
+    confine_and_run(plan, std::move(path_rules), channel, custody);
 }
 
 /// Runs a stage of the setup, tells the caller if it fails, and ends the process.
@@ -156,23 +98,19 @@ void prepare_launcher() {
     Plan plan;
     bool starts_over = false;
     run_first_process(channel, [&] {
-        starts_over = !move_in_early(channel, plan);
-        if (!starts_over) become_init(plan, channel);
+        base::Fd path_rules = move_in_early([&]() -> const Plan& { return plan = await_plan(channel); });
+        if (path_rules) become_init(plan, std::move(path_rules), channel);
+        starts_over = true;
     });
     // There is no way back to the host's mounts, so that takes another process.
-    if (starts_over) {
-        run_first_process(channel, [&] {
-            move_in_afresh(plan);
-            become_init(plan, channel);
-        });
-    }
+    if (starts_over) run_first_process(channel, [&] { become_init(plan, move_in_afresh(plan), channel); });
     ::_exit(EXIT_SUCCESS);  // PID 1 may have been killed with the shared memory in any state.
 }
 
 [[noreturn]] void launch_with_runtime(const Channel& channel, Isolation isolation) {
     oci::fill_closed_streams();
     const Plan plan = await_plan(channel);
-    keep_only_handovers(plan, channel);
+    keep_only_handovers(plan, {channel.fd()});
     base::checked(::setsid(), "start", "a session");  // Ctrl-C is for the command, not for the runtime.
     if (isolation == Isolation::container) {
         oci::launch_container(plan, channel);

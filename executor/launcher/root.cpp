@@ -153,6 +153,8 @@ public:
         host_folder_ = {};
     }
 
+    [[nodiscard]] const Fd& top() const { return root_; }
+
     void enter() const {
         checked(::fchdir(root_.get()), "enter", "the new root");
         checked(::syscall(SYS_pivot_root, ".", "."), "pivot to", "the new root");
@@ -307,7 +309,7 @@ void isolate_if_carved_out(int fd, const Layout& layout) {
 }
 
 void enter_root(std::span<const Step> steps) {
-    PendingRoot{steps}.enter({});
+    PendingRoot{steps}.enter();
 }
 
 struct PendingRoot::Mounts : Root {
@@ -328,8 +330,15 @@ void PendingRoot::forget_prepared() {
     mounts_->forget_prepared();
 }
 
-void PendingRoot::enter(std::span<const Step> other_steps) {
-    mounts_->add(other_steps);
+void PendingRoot::add(std::span<const Step> steps) {
+    mounts_->add(steps);
+}
+
+const Fd& PendingRoot::top() const {
+    return mounts_->top();
+}
+
+void PendingRoot::enter() const {
     mounts_->enter();
 }
 

@@ -34,7 +34,7 @@ void isolate_if_carved_out(int fd, const Layout& layout);
 /// No symlink is followed on either side, since other commands may be changing the writable trees meanwhile.
 void enter_root(std::span<const Step> steps);
 
-/// `enter_root` in two halves. Until the second, absolute paths still name the host's files.
+/// `enter_root` in parts. Until the last, absolute paths still name the host's files.
 class PendingRoot {
 public:
     explicit PendingRoot(std::span<const Step> first_steps);
@@ -42,12 +42,14 @@ public:
     PendingRoot& operator=(const PendingRoot&) = delete;
     ~PendingRoot();
 
-    /// Makes the mounts for these steps, but attaches none: `enter` uses those that it is asked for.
+    /// Makes the mounts for these steps, but attaches none: `add` uses those that it is asked for.
     void prepare(std::span<const Step> likely_steps);
     /// For when the host's mounts are about to change.
     void forget_prepared();
 
-    void enter(std::span<const Step> other_steps);
+    void add(std::span<const Step> steps);
+    [[nodiscard]] const base::Fd& top() const;
+    void enter() const;
 
 private:
     struct Mounts;

@@ -118,7 +118,8 @@ void protect_self() {
     custody.adapt(plan);
     forbid_new_privileges();
     filter_system_calls();
-    confine_and_run(plan, caller, custody);
+    base::Fd path_rules = make_path_rules(plan.landlock_abi, base::open_file("/", O_PATH), plan.layout.writable);
+    confine_and_run(plan, std::move(path_rules), caller, custody);
 }
 
 Welcome knock_from_container() {
