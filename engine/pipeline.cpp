@@ -75,7 +75,7 @@ void launch(Launchpad& pad, const Setup& setup, const RunOptions& options, Guard
     result.execution = pad.sandbox->run(plan.spec, pad.invocation.command);
     append(result.notices, result.execution->notices);
     finish(guard, result);
-    result.denials = explain_denials(*result.execution, plan.spec, setup);
+    result.denials = explain_denials(*result.execution, *pad.backend, plan.spec, setup);
     if (result.execution->exit_code == 0) groundwork.keep_made_folders(result.report);
     groundwork.clear_up();
 }

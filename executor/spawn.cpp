@@ -15,6 +15,7 @@
 #include <boost/process/v2/process.hpp>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "executor/channel.hpp"
 #include "executor/descriptor_limit.hpp"
 #include "executor/processors.hpp"
@@ -73,6 +74,11 @@ pid_t spawn_launcher(int channel, std::span<const Handover> handovers, const cha
     }
     child.detach();
     return launcher.pid;
+}
+
+std::optional<std::string> find_own_program() {
+    std::optional<std::string> path = base::read_link("/proc/self/exe");
+    return path && base::file_type(*path) == base::FileType::regular ? path : std::nullopt;
 }
 
 }  // namespace stockade::executor

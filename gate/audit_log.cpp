@@ -15,9 +15,9 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/json_writer.hpp"
+#include "base/locked_folder.hpp"
 #include "base/path.hpp"
 #include "base/sha256.hpp"
-#include "gate/deferral.hpp"
 #include "gate/json.hpp"
 #include "gate/redact.hpp"
 
@@ -107,9 +107,7 @@ std::string aged_path(const std::string& path, int age) {
 base::Fd lock_rotation(const std::string& path, int operation) {
     const int creates = operation == LOCK_EX ? O_CREAT : 0;
     base::Fd lock{::open((path + ".lock").c_str(), O_RDONLY | O_CLOEXEC | creates, 0600)};
-    while (lock && ::flock(lock.get(), operation) < 0) {
-        if (errno != EINTR) lock.reset();
-    }
+    if (lock && !base::wait_for_lock(lock, operation)) lock.reset();
     return lock;
 }
 
@@ -169,7 +167,7 @@ std::string AuditLog::record(const Request& request, const Decision& decision, c
     // An odd step passes every number before it repeats one, and a large one keeps neighbours from looking alike.
     std::string id = run_id(next_id_ += 0x9e3779b97f4a7c15);
     base::JsonWriter entry = log_entry("decision", id);
-    const bool is_open = hook.answer == "ask" || decision.reason == question_passed_on;
+    const bool is_open = hook.answer == "ask" || decision.is_passed_on;
     entry.text("outcome", is_open ? "asked" : name_of(decision.outcome));
     if (decision.is_preview) entry.flag("is_preview", true);
     if (!hook.host.empty()) entry.text("host", hook.host).text("tool", hook.tool).text("answer", hook.answer);

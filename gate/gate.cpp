@@ -35,6 +35,8 @@ Decision weigh(const Request& request, const Approver& approver, const std::stri
     Answer answer = Answer::no;
     try {
         answer = approver(request);
+    } catch (const QuestionPassedOn& note) {
+        return {.outcome = Outcome::declined, .reason = note.what(), .is_passed_on = true};
     } catch (const std::exception& error) {
         return declined(error.what());
     } catch (...) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "rules/screen.hpp"
 
 namespace stockade::gate {
@@ -27,6 +28,12 @@ enum class Answer { no, once, always, preview };
 /// An empty approver means that there is nobody to ask. One that throws has declined.
 using Approver = std::function<Answer(const Request&)>;
 
+/// An approver throws this when the answer will come with a later call. The log has the decision as "asked".
+class QuestionPassedOn : public base::Error {
+public:
+    using base::Error::Error;
+};
+
 struct Decision {
     enum class Outcome { allowed, approved, remembered, previewed, declined, denied };
 
@@ -34,6 +41,7 @@ struct Decision {
     std::vector<rules::Grant> grants;  ///< Empty unless approved, remembered or previewed.
     std::string reason;                ///< Why it was declined, for the user.
     bool is_preview = false;
+    bool is_passed_on = false;  ///< Declined only for now, by `QuestionPassedOn`.
 
     [[nodiscard]] bool may_run() const { return outcome < Outcome::declined; }
 };

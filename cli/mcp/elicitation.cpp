@@ -8,7 +8,6 @@
 
 #include "base/sha256.hpp"
 #include "gate/approvers.hpp"
-#include "gate/deferral.hpp"
 #include "gate/grant_store.hpp"
 #include "gate/json.hpp"
 
@@ -88,7 +87,7 @@ gate::Answer Elicitation::ask(const gate::Request& request) {
     }
     question_.asked = std::move(digest);
     form_ = approval_form(request);
-    throw base::Error{std::string{gate::question_passed_on}};
+    throw gate::QuestionPassedOn{"the question went to the client, which has to repeat the call with the answer"};
 }
 
 std::optional<rpc::Body> Elicitation::input_required() {

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/sha256.hpp"
-#include "base/text.hpp"
+#include "engine/attributes.hpp"
 
 namespace stockade::engine::apply {
 namespace {
@@ -40,15 +40,6 @@ off_t for_each_block(int file, const std::string& name, Visit visit) {
     return size;
 }
 
-/// For the calls that tell the size of their answer when given no room for it. Empty if they fail.
-template <typename Call>
-std::string sized_answer(Call call) {
-    std::string answer(static_cast<std::size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
-    if (!answer.empty())
-        answer.resize(static_cast<std::size_t>(std::max<ssize_t>(call(answer.data(), answer.size()), 0)));
-    return answer;
-}
-
 }  // namespace
 
 std::string digest_of(int file, const std::string& name) {
@@ -69,19 +60,8 @@ void copy_content(int source, int destination, const std::string& name) {
 }
 
 State::Attributes read_attributes(const std::string& path) {
-    const std::string names =
-        sized_answer([&](char* room, std::size_t size) { return ::llistxattr(path.c_str(), room, size); });
-    State::Attributes attributes;
-    for (const std::string_view listed : base::split(names, std::string_view{"\0", 1})) {
-        if (!listed.starts_with("user.") && !listed.starts_with("system.posix_acl_")) continue;
-        const std::string key{listed};
-        const auto get = [&](char* room, std::size_t size) {
-            return ::lgetxattr(path.c_str(), key.c_str(), room, size);
-        };
-        if (get(nullptr, 0) >= 0) attributes.emplace_back(key, sized_answer(get));
-    }
-    std::ranges::sort(attributes);
-    return attributes;
+    const ExtendedAttributes attributes = settable_attributes(path);
+    return {attributes.begin(), attributes.end()};
 }
 
 void write_attributes(const std::string& path, const State::Attributes& attributes, const std::string& name) {

@@ -207,14 +207,16 @@ private:
     bool has_mounts_;
 };
 
-void withdraw_host_grant(Denial& denial) {
+void withdraw_host_grant(Denial& denial, std::string_view backend) {
     if (denial.kind != "connect") return;
-    denial = {.kind = "connect", .target = denial.target, .reason = "the gvisor backend reaches no host"};
+    denial = {
+        .kind = "connect", .target = denial.target, .reason = fmt::format("the {} backend reaches no host", backend)};
 }
 
 }  // namespace
 
-std::vector<Denial> explain_denials(const executor::Result& result, const executor::Spec& spec, const Setup& setup) {
+std::vector<Denial> explain_denials(const executor::Result& result, const executor::Backend& backend,
+                                    const executor::Spec& spec, const Setup& setup) {
     std::vector<Denial> denials;
     denials.reserve(result.refusals.size());
     for (const executor::Refusal& refusal : result.refusals) {
@@ -223,7 +225,8 @@ std::vector<Denial> explain_denials(const executor::Result& result, const execut
     }
     if (result.exit_code == 0 || result.guarantees.empty()) return denials;
 
-    const Explainer explainer{spec, setup, result.backend != "landlock"};
+    const bool has_mounts = backend.gives("protected-paths");
+    const Explainer explainer{spec, setup, has_mounts};
     for (const std::string* output : {&result.last_errors, &result.err, &result.out}) {
         for (const Complaint& complaint : find_complaints(*output)) {
             std::optional<Denial> denial = explainer.explain(complaint);
@@ -238,8 +241,11 @@ std::vector<Denial> explain_denials(const executor::Result& result, const execut
             if (denials.size() < result.refusals.size() + max_explained) denials.push_back(std::move(*denial));
         }
     }
-    if (result.backend == "gvisor") std::ranges::for_each(denials, withdraw_host_grant);
-    if (result.backend == "landlock") add_landlock_denials(result, denials);
+    if (!has_mounts) {
+        add_landlock_denials(result, denials);
+    } else if (!backend.has_proxy()) {
+        for (Denial& denial : denials) withdraw_host_grant(denial, backend.name());
+    }
     return denials;
 }
 

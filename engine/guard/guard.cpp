@@ -4,10 +4,10 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/locked_folder.hpp"
 #include "base/path.hpp"
 #include "engine/guard/review.hpp"
 #include "engine/scratch.hpp"
@@ -16,10 +16,6 @@ namespace stockade::engine {
 namespace {
 
 constexpr std::size_t max_baseline_size = 256 << 20;
-
-void lock(const base::Fd& file) {
-    while (::flock(file.get(), LOCK_EX) != 0 && errno == EINTR) continue;
-}
 
 /// Closing a removed marker frees its blocks, which can wait for the disk. Other runs need not wait too.
 void release(base::Fd& marker, const base::Fd& folder) {
@@ -36,7 +32,7 @@ Guard::Guard(const std::string& state_directory, const std::string& workspace)
       quarantine_{state_directory, workspace} {
     base::make_directories(folder_path_);
     folder_ = base::open_file(folder_path_, O_RDONLY | O_DIRECTORY);
-    lock(folder_);
+    base::wait_for_lock(folder_, LOCK_EX);
     for (const std::string& name : base::list_directory(folder_path_)) take_over(base::join_path(folder_path_, name));
 }
 
@@ -71,7 +67,7 @@ void Guard::arm(const Watchlist& watchlist) {
         !baseline_.exposed.empty()) {
         marker_path_ = folder_path_ + "/XXXXXX";
         marker_.reset(base::checked(::mkostemp(marker_path_.data(), O_CLOEXEC), "write in", folder_path_));
-        lock(marker_);
+        base::wait_for_lock(marker_, LOCK_EX);
         base::write_all(marker_.get(), serialize(baseline_), marker_path_);
     }
     ::flock(folder_.get(), LOCK_UN);
@@ -126,14 +122,14 @@ void Guard::inherit_exposed(const Baseline& earlier) {
 
 void Guard::finish() {
     if (!marker_) return;
-    lock(folder_);
+    base::wait_for_lock(folder_, LOCK_EX);
     if (review(baseline_)) ::unlink(marker_path_.c_str());
     release(marker_, folder_);
 }
 
 void Guard::stand_down() {
     if (!marker_) return;
-    lock(folder_);
+    base::wait_for_lock(folder_, LOCK_EX);
     ::unlink(marker_path_.c_str());
     release(marker_, folder_);
 }

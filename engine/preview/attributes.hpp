@@ -1,14 +1,12 @@
 #pragma once
 
-#include <map>
 #include <string>
 
-/// Extended attributes. None of these follows a link at the end of `path`.
+#include "engine/attributes.hpp"
+
 namespace stockade::engine {
 
-using ExtendedAttributes = std::map<std::string, std::string>;
-
-/// Those that a command can set: `user.*` and ACLs, without the overlay's own. Leaves out what cannot be read.
+/// `settable_attributes`, without the overlay's own.
 ExtendedAttributes extended_attributes(const std::string& path);
 
 /// What the kernel noted on an entry of an overlay's upper folder.

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/locked_folder.hpp"
 #include "base/path.hpp"
 #include "engine/preview/manifest.hpp"
 
@@ -48,13 +49,6 @@ std::string completed_folder(const base::Host& host, const std::string& id) {
         id)};
 }
 
-/// Empty if it is missing or locked.
-base::Fd try_to_lock(const std::string& folder) {
-    base::Fd lock{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-    if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) lock.reset();
-    return lock;
-}
-
 /// The manifest goes first, so that nobody finds half a preview.
 bool remove_preview(const std::string& folder) {
     return base::remove_tree(manifest_in(folder)) && base::remove_tree(folder);
@@ -71,11 +65,11 @@ std::vector<std::string> prune_previews(const std::string& store) {
     std::vector<StoredPreview> found;
     std::vector<std::pair<std::string, base::Fd>> abandoned;
     // While this is held, no folder is between being made and being locked.
-    base::Fd no_newcomers = try_to_lock(store);
+    base::Fd no_newcomers = base::try_to_lock(store);
     for (const std::string& id : base::list_directory(store)) {
         if (!is_preview_id(id)) continue;
         const std::string folder = base::join_path(store, id);
-        base::Fd unused = no_newcomers ? try_to_lock(folder) : base::Fd{};
+        base::Fd unused = no_newcomers ? base::try_to_lock(folder) : base::Fd{};
         struct stat status {};
         if (::stat(manifest_in(folder).c_str(), &status) == 0) {
             found.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, id, stored_bytes(manifest_in(folder))});
@@ -118,7 +112,7 @@ bool has_all_files(const ChangedTree& tree) {
 PreviewFolder::PreviewFolder(const base::Host& host) : store_{preview_store(host)} {
     base::make_directories(store_);
     const base::Fd no_pruning = base::open_file(store_, O_RDONLY | O_DIRECTORY);
-    while (::flock(no_pruning.get(), LOCK_SH) != 0 && errno == EINTR) continue;
+    base::wait_for_lock(no_pruning, LOCK_SH);
     for (;;) {
         std::uint32_t bits = 0;
         base::checked(::getrandom(&bits, sizeof bits, 0), "get", "random bytes");
@@ -127,7 +121,7 @@ PreviewFolder::PreviewFolder(const base::Host& host) : store_{preview_store(host
         if (::mkdir(path_.c_str(), S_IRWXU) == 0) break;
         if (errno != EEXIST) base::throw_errno("create", path_);
     }
-    lock_ = try_to_lock(path_);
+    lock_ = base::try_to_lock(path_);
 }
 
 PreviewFolder::~PreviewFolder() {

@@ -210,7 +210,7 @@ void Enclosure::review(const Setup& setup, RunResult& result) {
         execution.status = executor::Result::Status::limit;
         execution.limit = std::move(limit);
     }
-    result.denials = explain_denials(execution, parts.groundwork->plan().spec, setup);
+    result.denials = explain_denials(execution, parts.sandbox->backend(), parts.groundwork->plan().spec, setup);
 }
 
 void Enclosure::end_burst() {

@@ -49,8 +49,10 @@ void enter_user_namespace_as(uid_t inner_user, gid_t inner_group) {
     with_advice([&] {
         base::checked(::unshare(CLONE_NEWUSER), "create", "namespaces");
         write_setting("/proc/self/uid_map", fmt::format("{} {} 1", inner_user, user));
-        // gVisor lacks the file.
-        if (::access("/proc/self/setgroups", F_OK) == 0) write_setting("/proc/self/setgroups", "deny");
+        // gVisor lacks the file. Where this is needed, the next step fails without it.
+        if (const base::Fd file{::open("/proc/self/setgroups", O_WRONLY | O_CLOEXEC)}) {
+            base::write_all(file.get(), "deny", "/proc/self/setgroups");
+        }
         write_setting("/proc/self/gid_map", fmt::format("{} {} 1", inner_group, group));
     });
 }

@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/locked_folder.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "executor/launcher/root.hpp"
@@ -21,7 +22,6 @@
 #include "executor/oci/handover.hpp"
 #include "executor/oci/launchers.hpp"
 #include "executor/oci/runtime_process.hpp"
-#include "executor/oci/staging.hpp"
 #include "executor/parcel.hpp"
 
 namespace stockade::executor::oci {
@@ -104,7 +104,7 @@ base::Fd admit_guest(const RuntimeProcess& runtime, base::Fd listener, const std
 
 void launch_container(const Plan& plan, const Channel& caller) {
     refuse_carved_out_descriptors(plan);
-    const Staging staging{plan.runtime_folder};
+    const base::LockedFolder staging{plan.runtime_folder};
     const ContainerMounts mounts = plan_container_mounts(plan.layout, staging.path(), own_program());
     make_entries(mounts);
     base::Fd listener = listen_at_door(staged_guest_folder(staging.path()));

@@ -13,6 +13,7 @@
 #include "executor/descriptors.hpp"
 #include "executor/limits/usage.hpp"
 #include "executor/parcel.hpp"
+#include "executor/spawn.hpp"
 
 namespace stockade::executor::oci {
 namespace {
@@ -59,8 +60,7 @@ void let_gvisor_reopen(int fd) {
 }
 
 std::string own_program() {
-    std::optional<std::string> path = base::read_link("/proc/self/exe");
-    if (path && base::file_type(*path) == base::FileType::regular) return std::move(*path);
+    if (std::optional<std::string> path = find_own_program()) return std::move(*path);
     throw base::Error{"this program's file was deleted or replaced; start it again"};
 }
 

@@ -28,7 +28,7 @@ void fill_closed_streams();
 /// an unnamed pipe be opened at all, so this gives nobody else anything.
 void let_gvisor_reopen(int fd);
 
-/// The path of this program. Throws if it was deleted or replaced, since it cannot be mounted then.
+/// `find_own_program`, but it throws.
 std::string own_program();
 
 /// The launcher's side, once the guest has knocked. `descriptors` are what `inherited_descriptors(plan)` become.

@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "executor/proxy/allowlist.hpp"
 #include "executor/proxy/connector.hpp"
+#include "executor/spawn.hpp"
 
 namespace stockade::executor::proxy {
 namespace {
@@ -49,9 +50,8 @@ void add_proxy_variables(base::Environment& environment, std::uint16_t port) {
 }
 
 void add_connector(Furnishings& furnishings, std::uint16_t port) {
-    // A program that was deleted or replaced while it runs cannot be mounted.
-    const std::optional<std::string> program = base::read_link("/proc/self/exe");
-    if (!program || base::file_type(*program) != base::FileType::regular) return;
+    const std::optional<std::string> program = find_own_program();
+    if (!program) return;
     const std::string path = fmt::format("{}{}", connector_prefix, port);
     furnishings.steps.push_back({Do::make_file, path});
     furnishings.steps.push_back({Do::bind_read, path, *program});

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.hpp"
+#include "base/locked_folder.hpp"
 #include "base/path.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
@@ -52,6 +53,18 @@ TEST_CASE("remove_tree opens locked directories and follows no link") {
     CHECK(remove_tree(dir / "tree"));
     CHECK(list_directory(dir.path()) == std::vector<std::string>{"kept"});
     CHECK(file_type(kept) == FileType::regular);
+}
+
+TEST_CASE("a locked folder clears up leftovers, spares those in use, and goes with its object") {
+    const TempDir dir;
+    dir.write("all/leftover/file", "");
+    const LockedFolder first{dir / "all"};
+    CHECK(file_type(dir / "all/leftover") == FileType::missing);
+    {
+        const LockedFolder second{dir / "all"};
+        CHECK(list_directory(dir / "all").size() == 2);
+    }
+    CHECK(list_directory(dir / "all") == std::vector{std::string{file_name(first.path())}});
 }
 
 TEST_CASE("untrusted text cannot steer a terminal") {

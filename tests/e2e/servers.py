@@ -8,8 +8,9 @@ import socket
 import ssl
 import subprocess
 import threading
-import time
 from urllib.parse import urlsplit
+
+from waiting import wait_until
 
 NAMES = ["api.test", "other.test"]
 PINS = "[network]\nresolve = { " + ", ".join(f'"{name}" = "127.0.0.1"' for name in NAMES) + " }\n"
@@ -18,13 +19,6 @@ PINS = "[network]\nresolve = { " + ", ".join(f'"{name}" = "127.0.0.1"' for name 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def wait_until(is_ready):
-    deadline = time.monotonic() + 30
-    while not is_ready():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_listening(port):

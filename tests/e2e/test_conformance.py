@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import runtimes
 import stockade
-from servers import wait_until
+from waiting import wait_until
 
 SECRET = "canary-51c9"
 CONTAINERS = ["podman", "docker"]

@@ -6,11 +6,11 @@ import shlex
 import shutil
 import signal
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
 import pytest
+from waiting import wait_until
 
 
 class Agent:
@@ -82,13 +82,6 @@ def tmp_name():
     subprocess.run(["rm", "-rf", path], check=True)
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def test_the_line_shows_the_code_and_passes_on_its_bytes_and_status(agent):
     code = "printf '%s\\n' \"it's\" 'é $HOME'\nprintf '\\377\\0' >&2; (exit 7)"
     line = agent.line(code)
@@ -149,14 +142,14 @@ def test_a_server_outlives_its_call_and_its_process_group(agent, box):
     with agent.start("python3 -m http.server -b 127.0.0.1 8123 & echo started") as process:
         process.stdout.read()
         os.killpg(process.pid, signal.SIGKILL)
-    eventually(lambda: agent.run("python3 get.py").stdout.endswith(b"served\n"))
+    wait_until(lambda: agent.run("python3 get.py").stdout.endswith(b"served\n"))
     assert agent.out("python3 get.py").endswith("served")
 
 
 def test_killing_the_line_ends_the_code(agent, box):
     with agent.start("echo begun; timeout 600 sleep 601; touch after") as process:
         os.killpg(process.pid, signal.SIGKILL)
-    eventually(lambda: agent.run("grep -qa '60[1]' /proc/[0-9]*/cmdline").returncode != 0)
+    wait_until(lambda: agent.run("grep -qa '60[1]' /proc/[0-9]*/cmdline").returncode != 0)
     assert agent.out("echo alive").endswith("alive") and not (box.workspace / "after").exists()
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from waiting import wait_until
 
 MIB = 1 << 20
 TOUCH = "\nfor i in range(0, len(b), 4096): b[i] = 1"
@@ -40,13 +41,6 @@ def limits(box, lines):
 def run_cgroups():
     entries = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
     return {made for _, name, path in entries for made in Path(f"/sys/fs/cgroup/{name}{path}").glob("stockade-*")}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 def test_every_run_reports_what_it_used(box):
@@ -192,7 +186,7 @@ def test_no_cgroup_outlives_a_killed_stockade(box):
         time.sleep(delays.uniform(0, 0.2) ** 2)
         os.killpg(run.pid, signal.SIGKILL)
         run.wait()
-    assert eventually(lambda: run_cgroups() <= before)
+    wait_until(lambda: run_cgroups() <= before)
 
 
 def test_file_size_holds_for_a_file_that_takes_both_streams(box):

@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 
 import pytest
-from servers import PINS, wait_until, web_server
+from servers import PINS, web_server
 from test_backends import NO_NAMESPACES
 from test_gate import Terminal, audit
+from waiting import wait_until
 
 APPROVE = ["--approve", "all"]
 

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import textwrap
 import threading
-import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +16,7 @@ import pytest
 import stockade
 from conftest import REPOSITORY
 from stockade import AsyncSession, Session, StockadeError
+from waiting import wait_until
 
 ENDLESS = "echo started; sleep 600"
 
@@ -25,14 +25,6 @@ def servers():
     """The pids of this process's own."""
     listing = subprocess.run(["pgrep", "-P", str(os.getpid()), "-f", " serve$"], capture_output=True)
     return [int(pid) for pid in listing.stdout.split()]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 def is_gone(pid):
@@ -213,7 +205,7 @@ def test_processes(session):
     read_until(process, "30 40")
     assert [listed.id for listed in session.processes()] == [process.id]
     process.kill()
-    assert eventually(lambda: process.read(1).exit_code) == 137 == process.exit_code
+    assert wait_until(lambda: process.read(1).exit_code) == 137 == process.exit_code
     refused = session.start("sudo id")
     assert (refused.status, refused.check.verdict, failure(refused.read).kind) == ("denied", "deny", "denied")
 
@@ -323,7 +315,7 @@ def test_a_dropped_session_takes_its_server_along(box):
     with box.entered():
         assert Session().run("true").ok
     gc.collect()
-    eventually(lambda: servers() == [])
+    wait_until(lambda: servers() == [])
 
 
 def test_ctrl_c_ends_the_call_and_not_the_session(box):
@@ -397,7 +389,7 @@ def test_nothing_outlives_a_program_that_never_closes(box, ending):
     """
     pids = program(box, source).communicate(timeout=30)[0].split()
     assert len(pids) >= 4
-    eventually(lambda: all(is_gone(int(pid)) for pid in pids))
+    wait_until(lambda: all(is_gone(int(pid)) for pid in pids))
 
 
 def test_asyncio_runs_sessions_side_by_side_with_callbacks_on_the_loop(box):

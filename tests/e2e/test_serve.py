@@ -12,19 +12,13 @@ import time
 from pathlib import Path
 
 import pytest
+from waiting import wait_until
 
 PIPE = subprocess.PIPE
 
 
 def line(method, params, **more):
     return json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode() + b"\n"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def kind(answer):
@@ -330,7 +324,7 @@ def test_a_lease_keeps_other_callers_out(server, session):
 def test_the_end_cancels_calls_and_runs_the_guards(box, server, session, by_signal):
     box.write("Makefile", "all:\n\t@echo planted > .envrc; sleep 600\n")
     running = server.send("session.run", session=session, code="make")
-    eventually((box.workspace / ".envrc").exists)
+    wait_until((box.workspace / ".envrc").exists)
     if by_signal:
         server.process.terminate()
     else:
@@ -364,7 +358,7 @@ def test_calls_and_sessions_leave_no_threads_or_descriptors(server):
     descriptors = server.count("fd")
     for _ in range(20):
         use_a_session()
-    eventually(lambda: server.count("fd") <= descriptors and server.count("task") <= 6)
+    wait_until(lambda: server.count("fd") <= descriptors and server.count("task") <= 6)
 
 
 def test_sessions_outnumber_the_soft_descriptor_limit_and_still_get_it(start):

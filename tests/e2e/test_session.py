@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import stockade
+from waiting import wait_until
 
 STATE = "mkdir -p sub && cd sub && export A=1 && declare b=2 && f() { echo 3; } && alias g='echo 4'"
 SHOW = 'echo "${PWD##*/} $A $b $(f)"; g'
@@ -20,13 +21,6 @@ def out(session, code):
     result = session.run(code, timeout=20)
     assert result.ok, result
     return result.stdout
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def set_aside(result):
@@ -210,7 +204,7 @@ def test_output_is_streamed_and_clipped(open_session):
 def test_a_jobs_later_output_comes_with_the_next_call(box, session):
     out(session, "(until [ -e go ]; do sleep 0.01; done; seq 100000; touch done) &")
     box.write("go", "")
-    eventually((box.workspace / "done").exists)
+    wait_until((box.workspace / "done").exists)
     assert out(session, "echo now").endswith("\n99999\n100000\nnow\n")
 
 
@@ -300,7 +294,7 @@ def test_what_is_planted_in_a_burst_of_calls_is_set_aside(box, session):
     for _ in range(100):
         out(session, ":")
     box.write("go", "")
-    eventually((box.workspace / ".envrc").exists)
+    wait_until((box.workspace / ".envrc").exists)
     assert set_aside(session.run(":")) == [".envrc"]
 
 
@@ -309,7 +303,7 @@ def test_what_a_job_plants_between_calls_is_set_aside(box, session, is_closed):
     box.write("plant", "#!/usr/bin/perl\nselect(undef, undef, undef, .01) until -e 'go'; open(F, '>.envrc')", 0o755)
     out(session, "./plant &")
     box.write("go", "")
-    eventually((box.workspace / ".envrc").exists)
+    wait_until((box.workspace / ".envrc").exists)
     taken = [item["what"] for item in session.close()] if is_closed else set_aside(session.run("true"))
     assert taken == [".envrc"] and not (box.workspace / ".envrc").exists()
 
@@ -325,7 +319,7 @@ def test_what_another_sandbox_plants_does_not_pass_for_the_users(box, open_sessi
         other.start("./plant; sleep 60")
     out(session, "true")
     box.write("go", "")
-    eventually((box.workspace / ".envrc").exists)
+    wait_until((box.workspace / ".envrc").exists)
     out(session, "true")
     other.close()
     session.close()
@@ -352,14 +346,14 @@ def test_pause_and_resume(box, session):
     time.sleep(0.1)
     assert (box.workspace / "ticks").stat().st_size == size
     session.resume()
-    eventually(lambda: (box.workspace / "ticks").stat().st_size > size)
+    wait_until(lambda: (box.workspace / "ticks").stat().st_size > size)
     assert out(session, "kill %1") == ""
 
 
 def test_an_idle_session_ends_its_sandbox(open_session):
     session = open_session(idle_timeout=0.3)
     out(session, STATE + "; sleep 60 & job=$!")
-    eventually(lambda: session.status().status == "stopped")
+    wait_until(lambda: session.status().status == "stopped")
     result = session.run(SHOW)
     assert result.stdout == SHOWN and result.state_lost and "idle" in result.notices[-1]
 
@@ -373,12 +367,12 @@ def test_watching_a_process_is_not_idleness(open_session):
 
 def test_a_crashed_sandbox_is_rebuilt(box, lenient):
     out(lenient, f"{STATE}; ( (exec -a {box.home.name} sleep 60) & )")
-    eventually(lambda: processes_named(box.home.name))
+    wait_until(lambda: processes_named(box.home.name))
     stat = Path(f"/proc/{processes_named(box.home.name)[0]}/stat").read_text()
     reaper = int(stat.rsplit(")")[-1].split()[1])
     assert Path(f"/proc/{reaper}/comm").read_text() == "stockade\n"
     os.kill(reaper, signal.SIGKILL)
-    eventually(lambda: not lenient.status().healthy)
+    wait_until(lambda: not lenient.status().healthy)
     assert lenient.status().status == "error"
     result = lenient.run(SHOW)
     assert (result.stdout, result.state_lost, lenient.status().status) == (SHOWN, True, "running")

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from stockade import AsyncSession, Session
 from test_interpreter import PYTHONS, value
-from test_sdk import eventually, failure, program, servers, with_async_session
+from test_sdk import failure, program, servers, with_async_session
+from waiting import wait_until
 
 SHELL_STATE = r"""
 mkdir -p src/deep && cd src && pushd deep >/dev/null
@@ -243,7 +244,7 @@ def test_what_a_job_has_planted_is_in_no_snapshot(box, session):
     def plant():
         out(session, "rm -f go planted; make >/dev/null &")
         box.write("go", "")
-        eventually((box.workspace / "planted").exists)
+        wait_until((box.workspace / "planted").exists)
         assert (box.workspace / ".envrc").exists()
 
     plant()
@@ -369,7 +370,7 @@ def test_a_later_process_resumes_and_overwrites_nothing(box, open_session):
     assert value(here, "twice(4)") == 8
 
     assert Path(abandoned).exists()
-    eventually(lambda: here.fork().close() == [] and not Path(abandoned).exists())
+    wait_until(lambda: here.fork().close() == [] and not Path(abandoned).exists())
 
 
 def test_an_exported_snapshot_resumes_under_another_home(box, open_session):
@@ -434,7 +435,7 @@ def test_a_published_port_and_a_lease_outlast_a_restore(session):
         session.restore(session.snapshot())
         session.fork().close()
     server = session.start("/usr/bin/python3 -u -m http.server 8000 --bind 127.0.0.1")
-    eventually(lambda: "Serving" in server.read(1).stdout)
+    wait_until(lambda: "Serving" in server.read(1).stdout)
     with socket.create_connection(("127.0.0.1", port), timeout=30) as client:
         client.sendall(b"GET / HTTP/1.0\r\n\r\n")
         assert client.recv(12) == b"HTTP/1.0 200"

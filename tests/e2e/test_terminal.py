@@ -9,6 +9,7 @@ import termios
 import time
 
 import pytest
+from waiting import wait_until
 
 PROMPT = "outer> "
 
@@ -71,13 +72,6 @@ def user(box, request):
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_lines_are_echoed_once_and_output_is_unchanged(user):
@@ -185,7 +179,7 @@ def test_a_job_is_suspended_resumed_and_interrupted(user, prelude):
     user.sees(PROMPT)
     assert user.modes() == before
     user.enters("fg")
-    wait_for(lambda: user.is_raw() == bool(prelude))
+    wait_until(lambda: user.is_raw() == bool(prelude))
     user.types("more\r")
     user.sees("got-more")
     user.types("\x03")
@@ -214,7 +208,7 @@ def test_a_background_job_takes_no_keys_and_sets_no_modes(user):
     user.sees("42")
     assert user.modes() == before
     user.enters("fg")
-    wait_for(user.is_raw)
+    wait_until(user.is_raw)
     user.types("abc")
     user.sees("ABC")
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <string>
 
-#include "base/fd.hpp"
 #include "base/host.hpp"
+#include "base/locked_folder.hpp"
 
 namespace stockade::engine {
 
@@ -26,8 +26,8 @@ public:
     void remove();
 
 private:
-    std::string root_, workspace_, scratch_;
-    base::Fd lock_;
+    base::LockedFolder root_;
+    std::string workspace_, scratch_;
     std::once_flag removal_;
 };
 
