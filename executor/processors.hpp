@@ -14,8 +14,10 @@ struct Processors {
     /// For the calling thread; nothing if it has only the one that it is on. Safe after vfork.
     static std::optional<Processors> current() {
         Processors found{};
-        const int own = ::sched_getcpu();
-        if (own < 0 || ::sched_getaffinity(0, sizeof found.allowed, &found.allowed) != 0) return std::nullopt;
+        unsigned own = 0;
+        // Not sched_getcpu, which in a child that borrows its parent's memory gives the parent's.
+        if (::getcpu(&own, nullptr) != 0 || ::sched_getaffinity(0, sizeof found.allowed, &found.allowed) != 0)
+            return std::nullopt;
         found.others = found.allowed;
         CPU_CLR(own, &found.others);
         if (CPU_COUNT(&found.others) == 0) return std::nullopt;

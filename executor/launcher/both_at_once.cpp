@@ -4,12 +4,13 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <exception>
-#include <thread>
 #include <tuple>
 
+#include "base/error.hpp"
 #include "executor/processors.hpp"
 
 namespace stockade::executor {
@@ -27,24 +28,42 @@ std::exception_ptr failure_of(const std::function<void()>& work) {
     return nullptr;
 }
 
+/// Not a std::thread, which cannot be told where to start. `work` has to outlive it.
+pthread_t start_elsewhere(std::function<void()>& work, const std::optional<Processors>& processors) {
+    const auto start = [](void* function) -> void* {
+        (*static_cast<std::function<void()>*>(function))();
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    ::pthread_attr_init(&attributes);
+    if (processors) ::pthread_attr_setaffinity_np(&attributes, sizeof processors->others, &processors->others);
+    pthread_t thread{};
+    int failure = ::pthread_create(&thread, &attributes, start, &work);
+    ::pthread_attr_destroy(&attributes);
+    if (failure != 0) failure = ::pthread_create(&thread, nullptr, start, &work);  // It may not be ours to choose.
+    errno = failure;
+    if (failure != 0) base::throw_errno("start", "a second thread");
+    return thread;
+}
+
 }  // namespace
 
 void do_both_at_once(const std::function<void()>& own, const std::function<void()>& other) {
+    const std::optional<Processors> processors = Processors::current();
     pid_t id = 0;
     std::exception_ptr other_failure;
     Milestone done;
-    std::thread second{[&] {
+    std::function<void()> second_part = [&] {
         id = ::gettid();
+        if (processors) processors->release();
         other_failure = failure_of([&] { done.reach_by(other); });
-    }};
-    if (const std::optional<Processors> processors = Processors::current()) {
-        ::pthread_setaffinity_np(second.native_handle(), sizeof processors->others, &processors->others);
-    }
+    };
+    const pthread_t second = start_elsewhere(second_part, processors);
     const std::exception_ptr own_failure = failure_of(own);
     std::ignore = done.await();
     // A join would return before the thread has let go of its namespaces, which /proc shows.
     while (::tgkill(::getpid(), id, 0) == 0) ::sched_yield();
-    second.join();
+    ::pthread_join(second, nullptr);
     if (own_failure) std::rethrow_exception(own_failure);
     if (other_failure) std::rethrow_exception(other_failure);
 }

@@ -1,6 +1,7 @@
-#include "/tmp/p/mark.hpp"  // MARK(
 // The network namespace and the seccomp filter take the kernel as long as the plan's mounts, so a second thread makes
-// those meanwhile. Neither applies to that thread, which is gone before the command starts.
+// the mounts meanwhile. Neither applies to that thread, which is gone before the command starts.
+
+#include "executor/launcher/move_in.hpp"
 
 #include <fcntl.h>
 
@@ -9,7 +10,6 @@
 
 #include "executor/launcher/both_at_once.hpp"
 #include "executor/launcher/landlock.hpp"
-#include "executor/launcher/move_in.hpp"
 #include "executor/launcher/namespaces.hpp"
 #include "executor/launcher/overlays.hpp"
 #include "executor/launcher/privileges.hpp"
@@ -26,9 +26,7 @@ void prepare_host_view(const Plan& plan) {
 
 void leave_network_and_filter_calls() {
     enter_network_namespace();
-    MARK("I net");
     filter_system_calls();
-    MARK("I seccomp");
 }
 
 class EarlyMove {
@@ -38,10 +36,8 @@ public:
     /// The first thread's part.
     base::Fd begin_and_confine() {
         begun_.reach_by([this] { root_.emplace(usual_).prepare(usual_later_mounts()); });
-        MARK("I prepared");
         leave_network_and_filter_calls();
         if (!mounted_.await() || fitting_plan_ == nullptr) return {};
-        MARK("I mounted");
         return make_path_rules(fitting_plan_->landlock_abi, root_->top(), fitting_plan_->layout.writable);
     }
 
@@ -49,20 +45,16 @@ public:
     void finish_root(const std::function<const Plan&()>& await_plan) {
         mounted_.reach_by([&] { mount_if_it_fits(await_plan()); });
         if (fitting_plan_ != nullptr) root_->enter();
-        MARK("T entered");
     }
 
 private:
     void mount_if_it_fits(const Plan& plan) {
         const std::vector<Step>& steps = plan.layout.steps;
         const auto [unmatched, others] = std::ranges::mismatch(usual_, steps);
-        MARK("T plan");
         if (!begun_.await() || unmatched != usual_.end() || host_mounts_.saw_change()) return;
         if (!plan.overlays.empty()) root_->forget_prepared();
         prepare_host_view(plan);
-        MARK("T isolated");
         root_->add({others, steps.end()});
-        MARK("T mounted");
         fitting_plan_ = &plan;
     }
 
@@ -76,12 +68,9 @@ private:
 }  // namespace
 
 base::Fd move_in_early(const std::function<const Plan&()>& await_plan) {
-    MARK("I start");
     EarlyMove move;
-    MARK("I mntns");
     base::Fd path_rules;
     do_both_at_once([&] { path_rules = move.begin_and_confine(); }, [&] { move.finish_root(await_plan); });
-    MARK("I joined");
     return path_rules;
 }
 

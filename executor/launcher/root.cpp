@@ -112,14 +112,6 @@ int access_mode(int fd) {
     return ::fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH);
 }
 
-/// Whether `step` hides a folder, and none of `steps` puts anything into it.
-bool is_empty_cover(const Step& step, std::span<const Step> steps) {
-    const auto is_below = [&](const Step& other) {
-        return other.path.size() > step.path.size() && base::is_within(other.path, step.path);
-    };
-    return step.kind == Do::mount_tmpfs && step.argument == cover_mode && std::ranges::none_of(steps, is_below);
-}
-
 class Root {
 public:
     /// The new root is stacked on the old one, where absolute paths do not see it: they still name the host's files.
@@ -132,7 +124,7 @@ public:
     void add(std::span<const Step> steps) {
         const mode_t callers_umask = ::umask(0);
         for (const Step& step : steps) {
-            apply(step, steps);
+            apply(step);
             note(step);
         }
         ::umask(callers_umask);
@@ -170,7 +162,7 @@ private:
         std::string name;
     };
 
-    void apply(const Step& step, std::span<const Step> all) {
+    void apply(const Step& step) {
         if (step.kind == Do::seal) return set_attributes(inside(step.path), MOUNT_ATTR_RDONLY, 0, step.path);
         const Spot spot = spot_for(step.path);
         switch (step.kind) {
@@ -178,9 +170,8 @@ private:
             case Do::make_file:
             case Do::make_symlink: return make_entry(step, spot.folder, spot.name);
             case Do::mount_tmp: return mount_tmp(step, spot);
-            case Do::cover_file: return mount_alike(step, spot, file_cover_);
+            case Do::cover_file: return cover_file(step, spot);
             default:
-                if (is_empty_cover(step, all)) return mount_alike(step, spot, folder_cover_);
                 const Fd mount = take_mount(step);
                 attach(mount, spot.folder, step.path, spot.name);
                 if (step.kind == Do::mount_proc) protect_kernel_controls(mount);
@@ -208,11 +199,11 @@ private:
         return restricted(try_to_copy(host_folder_.of(path, AT_FDCWD), name.c_str()), attributes, path);
     }
 
-    /// Copying the first of its kind costs less than making another.
-    void mount_alike(const Step& step, const Spot& spot, Fd& first) {
-        Fd mount = first ? copy_tree(first, 0, step.path) : new_mount(step);
+    /// Copying the first cover costs less than making another.
+    void cover_file(const Step& step, const Spot& spot) {
+        Fd mount = first_cover_ ? copy_tree(first_cover_, 0, step.path) : new_mount(step);
         attach(mount, spot.folder, step.path, spot.name);
-        if (!first) first = std::move(mount);
+        if (!first_cover_) first_cover_ = std::move(mount);
     }
 
     Fd take_mount(const Step& step) {
@@ -251,7 +242,7 @@ private:
         attach(copy_tree(locate(tmp_.get(), folder), 0, step.path), spot.folder, step.path, spot.name);
     }
 
-    Fd root_, tmp_, file_cover_, folder_cover_;
+    Fd root_, tmp_, first_cover_;
     int tmp_folders_ = 0;
     LastFolder folder_, host_folder_;
     std::vector<std::string> foreign_;  ///< Below these paths, a way may have symlinks that no step made.

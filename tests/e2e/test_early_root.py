@@ -1,6 +1,7 @@
 """The launcher begins the root before it has the plan, and starts over if the plan needs another."""
 
 import os
+import shutil
 
 import pytest
 
@@ -61,3 +62,19 @@ def test_a_preview_covers_a_workspace_in_a_folder_that_is_mounted_in_advance(box
     done = box.call(*OWN_MOUNTS, "sh", "-c", f"mount --bind {box.home} /opt && cd /opt/project && {preview}")
     assert done.stdout.startswith(b"after\n"), done
     assert (box.workspace / "file").read_text() == "before\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--allow-read", "/"]])
+def test_the_command_keeps_every_processor_however_the_threads_are_timed(box, flags):
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    slowly = [
+        "strace",
+        "-f",
+        "-o/dev/null",
+        "-etrace=sched_getaffinity",
+        "-einject=sched_getaffinity:delay_exit=100000",
+    ]
+    command = ["grep", "Cpus_allowed_list", "/proc/self/status"]
+    done = box.call(*slowly, box.binary, "run", "--backend", "native", *flags, "--", *command)
+    assert done.stdout == box.call(*command).stdout != b"", done
