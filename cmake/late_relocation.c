@@ -48,9 +48,14 @@ EARLY static void relocate(bool late) {
             continue;
         }
         const uintptr_t end = next + word * (8 * word - 1);
-        if (late || !is_late(next) || !is_late(end)) {
+        // Nearly every bitmap lies wholly among the late tables or wholly outside them.
+        if (is_late(next) != is_late(end - word)) {
             for (uintptr_t bits = entries[index] >> 1; bits != 0; bits &= bits - 1) {
                 relocate_word(next + word * __builtin_ctzl(bits), late);
+            }
+        } else if (is_late(next) == late) {
+            for (uintptr_t bits = entries[index] >> 1; bits != 0; bits &= bits - 1) {
+                ((uintptr_t*)next)[__builtin_ctzl(bits)] += (uintptr_t)__ehdr_start;
             }
         }
         next = end;

@@ -24,14 +24,17 @@ public:
         }
     }
 
-    [[nodiscard]] bool holds(std::string_view path) const {
+    /// `rest` is a normal path below `folder`.
+    bool operator()(std::string_view folder, std::string_view rest) const {
         return std::any_of(listings_.begin(), listings_.end(), [&](const auto& listing) {
-            const auto& [folder, names] = listing;
+            const auto& [listed, names] = listing;
             // A folder that cannot be listed seems empty.
-            if (names.empty() || !base::is_within(base::parent_path(path), folder)) return false;
-            const std::string_view rest = path.substr(folder.size() + (folder == "/" ? 0 : 1));
-            const std::string_view name = rest.substr(0, rest.find('/'));
-            return name != "." && name != ".." && !std::binary_search(names.begin(), names.end(), name);
+            if (names.empty() || !base::is_within(folder, listed)) return false;
+            const std::string_view way =
+                folder == listed ? rest : folder.substr(listed.size() + (listed == "/" ? 0 : 1));
+            const std::string_view name = way.substr(0, way.find('/'));
+            return !name.empty() && name != "." && name != ".." &&
+                   !std::binary_search(names.begin(), names.end(), name);
         });
     }
 
@@ -53,8 +56,9 @@ bool is_safe_to_show(const Place& place, const rules::Context& context) {
            std::none_of(place.links.begin(), place.links.end(), is_in_workspace);
 }
 
-std::vector<std::string> paths_that_run_later(const rules::Context& context, const Site& site, bool may_write_git) {
-    std::vector<std::string> paths = rules::startup_paths(context.host);
+std::vector<std::string> paths_that_run_later(const rules::Context& context, const Site& site, bool may_write_git,
+                                              const rules::Omission& omits) {
+    std::vector<std::string> paths = rules::startup_paths(context.host, omits);
     paths.insert(paths.end(), site.git.runs_later.begin(), site.git.runs_later.end());
     if (context.workspace.empty()) return paths;
     for (const std::string_view entry : rules::protected_workspace_entries()) {
@@ -93,15 +97,14 @@ Site survey(const Setup& setup, const Scratch& scratch, const Allowance& allowan
     }
     // Nearly all of the listed paths are missing from home, and that matters only if they could be made.
     const bool is_home_writable = opens_more || base::is_within(host.home, context.workspace);
-    const Absentees absentees{is_home_writable ? "" : host.home, context.workspace};
-    for (const std::string& path : rules::credential_paths(host)) {
-        if (absentees.holds(path)) continue;
+    const rules::Omission absentees = Absentees{is_home_writable ? "" : host.home, context.workspace};
+    for (const std::string& path : rules::credential_paths(host, absentees)) {
         if (Place place = resolver.resolve(path); !is_out_of_reach(place)) site.credentials.push_back(std::move(place));
     }
-    for (const std::string& path : paths_that_run_later(context, site, opens_more || allowance.writes_git)) {
+    for (const std::string& path : paths_that_run_later(context, site, opens_more || allowance.writes_git, absentees)) {
         const bool stays_read_only =
             !opens_more && base::is_within(path, "/etc") && !base::is_within(path, context.workspace);
-        if (!stays_read_only && !absentees.holds(path)) site.runs_later.push_back(resolver.resolve(path));
+        if (!stays_read_only) site.runs_later.push_back(resolver.resolve(path));
     }
     for (const std::string& path : {host.config_directory(), host.cache_directory(), host.state_directory()}) {
         site.own.push_back(resolver.resolve(path));

@@ -68,26 +68,30 @@ constexpr std::string_view workspace_entries[] = {
 };
 // clang-format on
 
-std::vector<std::string> expanded(std::span<const std::string_view> table, const base::Host& host) {
+std::vector<std::string> expanded(std::span<const std::string_view> table, const base::Host& host,
+                                  const Omission& omits) {
     const std::string config = host.xdg_directory("CONFIG", ".config");
     const std::string data = host.xdg_directory("DATA", ".local/share");
     const std::string usual_config = base::join_path(host.home, ".config");
     const std::string usual_data = base::join_path(host.home, ".local/share");
     std::vector<std::string> paths;
-    paths.reserve(2 * table.size());
+    paths.reserve(table.size());
+    const auto add = [&](std::string_view folder, std::string_view rest) {
+        if (!omits || !omits(folder, rest)) paths.push_back(base::join_path(folder, rest));
+    };
     for (const std::string_view entry : table) {
         const std::string_view rest = entry.substr(entry.find('/') + 1);
         // Not every program honours the XDG variables, so the usual place counts as well.
         const auto add_both = [&](const std::string& chosen, const std::string& fallback) {
-            paths.push_back(base::join_path(fallback, rest));
-            if (chosen != fallback) paths.push_back(base::join_path(chosen, rest));
+            add(fallback, rest);
+            if (chosen != fallback) add(chosen, rest);
         };
         if (entry.starts_with("CONFIG/")) {
             add_both(config, usual_config);
         } else if (entry.starts_with("DATA/")) {
             add_both(data, usual_data);
         } else {
-            paths.push_back(base::join_path(host.home, entry.starts_with('~') ? rest : entry));
+            add(entry.starts_with('~') ? std::string_view{host.home} : "/", rest);
         }
     }
     return paths;
@@ -109,8 +113,8 @@ std::span<const std::string_view> system_directories() {
     return system_folders;
 }
 
-std::vector<std::string> credential_paths(const base::Host& host) {
-    std::vector<std::string> paths = expanded(credentials, host);
+std::vector<std::string> credential_paths(const base::Host& host, const Omission& omits) {
+    std::vector<std::string> paths = expanded(credentials, host, omits);
     for (const std::string_view variable :
          {"GNUPGHOME", "KUBECONFIG", "DOCKER_CONFIG", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS",
           "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "GH_CONFIG_DIR", "PASSWORD_STORE_DIR", "NETRC", "PGPASSFILE"}) {
@@ -125,8 +129,8 @@ std::vector<std::string> credential_paths(const base::Host& host) {
     return paths;
 }
 
-std::vector<std::string> startup_paths(const base::Host& host) {
-    std::vector<std::string> paths = expanded(startup, host);
+std::vector<std::string> startup_paths(const base::Host& host, const Omission& omits) {
+    std::vector<std::string> paths = expanded(startup, host, omits);
     for (const std::string_view variable :
          {"BASH_ENV", "GIT_CONFIG_GLOBAL", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "COPILOT_HOME"}) {
         add_moved(paths, host, variable);

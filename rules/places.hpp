@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,12 +14,15 @@ namespace stockade::rules {
 /// The folders of the system that the sandbox shows read-only, if they exist. Of /var, only what tools read.
 std::span<const std::string_view> system_directories();
 
+/// Whether the path `rest` below `folder` is known to be of no interest. The two lists below may leave such paths out.
+using Omission = std::function<bool(std::string_view folder, std::string_view rest)>;
+
 /// Absolute paths of files and folders that hold secrets. No grant of a folder above them uncovers them.
-std::vector<std::string> credential_paths(const base::Host& host);
+std::vector<std::string> credential_paths(const base::Host& host, const Omission& omits = {});
 
 /// Absolute paths, outside any workspace, of what runs later unconfined: shell start-up files, cron, git's and the
 /// agent hosts' settings, stockade's own folders. No grant of a folder above them makes them writable.
-std::vector<std::string> startup_paths(const base::Host& host);
+std::vector<std::string> startup_paths(const base::Host& host, const Omission& omits = {});
 
 /// The same for a workspace, relative to its root: stockade.toml, .envrc, .claude and the like. Without `.git`.
 std::span<const std::string_view> protected_workspace_entries();

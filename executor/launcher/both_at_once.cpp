@@ -4,10 +4,12 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <exception>
+#include <span>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -28,19 +30,21 @@ std::exception_ptr failure_of(const std::function<void()>& work) {
     return nullptr;
 }
 
-/// Not a std::thread, which cannot be told where to start. `work` has to outlive it.
-pthread_t start_elsewhere(std::function<void()>& work, const std::optional<Processors>& processors) {
+/// Not a std::thread, which can neither be told where to start nor be spared mapping a stack.
+pthread_t start_elsewhere(std::function<void()>& work, std::span<char> stack,
+                          const std::optional<Processors>& processors) {
     const auto start = [](void* function) -> void* {
         (*static_cast<std::function<void()>*>(function))();
         return nullptr;
     };
     pthread_attr_t attributes;
     ::pthread_attr_init(&attributes);
+    ::pthread_attr_setstack(&attributes, stack.data(), stack.size());
     if (processors) ::pthread_attr_setaffinity_np(&attributes, sizeof processors->others, &processors->others);
     pthread_t thread{};
     int failure = ::pthread_create(&thread, &attributes, start, &work);
     ::pthread_attr_destroy(&attributes);
-    if (failure != 0) failure = ::pthread_create(&thread, nullptr, start, &work);  // It may not be ours to choose.
+    if (failure != 0) failure = ::pthread_create(&thread, nullptr, start, &work);  // Either choice may be refused.
     errno = failure;
     if (failure != 0) base::throw_errno("start", "a second thread");
     return thread;
@@ -58,7 +62,8 @@ void do_both_at_once(const std::function<void()>& own, const std::function<void(
         if (processors) processors->release();
         other_failure = failure_of([&] { done.reach_by(other); });
     };
-    const pthread_t second = start_elsewhere(second_part, processors);
+    alignas(16) std::array<char, 256 << 10> stack;
+    const pthread_t second = start_elsewhere(second_part, stack, processors);
     const std::exception_ptr own_failure = failure_of(own);
     std::ignore = done.await();
     // A join would return before the thread has let go of its namespaces, which /proc shows.
