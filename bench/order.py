@@ -24,10 +24,10 @@ TEMPLATE = """\
    touches costs it a page fault. A name that is out of date is ignored. */
 SECTIONS {{
     .hot_code : {{
-{}
-
 *crt1.o(.text)
+*crtbeginS.o(.text)
 *(.text.startup .text.startup.*)
+
 {}
     }}
 }} INSERT BEFORE .text;
@@ -56,6 +56,16 @@ def patterns_at(addresses: Iterable[int], sections: list[tuple[int, int, str]]) 
     return {pattern for at, (start, end, pattern) in nearest if start <= at < end} - {"*(.text)"}
 
 
+def everyday_functions(stage: Stage) -> Iterator[set[int]]:
+    """One set for each kind of process. The launcher's comes first: it is the smallest, and is mapped anew."""
+    run, launcher = called_functions(stage, RUN)
+    check, _ = called_functions(stage, CHECK)
+    yield from (launcher, run & check, run, check)
+    yield called_functions(stage, HOOK, str(write_event(stage, TYPICAL_COMMAND)))[0]
+    for arguments in (("run", "--json", "-c", f"{TYPICAL_COMMAND} || true"), NESTED_CHECK):
+        yield set[int]().union(*called_functions(stage, arguments))
+
+
 def warm_call_functions(stage: Stage) -> Iterator[set[int]]:
     """Those of a Python call in a session, and then of a shell call."""
     environment = {**stage.env, "STOCKADE_BIN": stage.binary}
@@ -74,26 +84,22 @@ def main() -> None:
         parser.error("tracing the sandbox's first process takes root, on x86-64")
 
     sections = code_sections(DEFAULT_BINARY.with_suffix(".map").read_text())
-    groups: list[set[str]] = []
     with tempfile.TemporaryDirectory(prefix="stockade-bench-", dir=Path.home()) as home:
         stage = make_stage(Path(home).resolve())
-        event = str(write_event(stage, TYPICAL_COMMAND))
         call(stage, [stage.binary, *RUN])  # The first run makes the private folders.
-        # Screening comes first, since a run needs that too.
-        for arguments in (CHECK, HOOK, RUN, ("run", "--json", "-c", f"{TYPICAL_COMMAND} || true"), NESTED_CHECK):
-            addresses = called_functions(stage, arguments, event if arguments == HOOK else os.devnull)
-            groups.append(patterns_at(addresses, sections).difference(*groups))
+        uses = [patterns_at(called, sections) for called in everyday_functions(stage)]
         in_python, in_bash = (patterns_at(called, sections) for called in warm_call_functions(stage))
 
-    # A warm call pays for each 4 KiB, in the TLB. What only it runs comes first, out of the commands' way.
-    own = [in_bash.difference(in_python, *groups), in_python.difference(*groups)]
-    shared = [
+    # A warm call pays for each 4 KiB, in the TLB, so its code is kept together within each group.
+    uses += [in_python, in_bash]
+    groups = [used.difference(*uses[:index]) for index, used in enumerate(uses)]
+    parts = [
         part
         for group in groups
         for part in (group & in_python, group & in_bash - in_python, group - in_python - in_bash)
+        if part
     ]
-    lists = ("\n\n".join("\n".join(sorted(part)) for part in parts if part) for parts in (own, shared))
-    SCRIPT.write_text(TEMPLATE.format(*lists))
+    SCRIPT.write_text(TEMPLATE.format("\n\n".join("\n".join(sorted(part)) for part in parts)))
 
 
 if __name__ == "__main__":

@@ -72,8 +72,8 @@ def step_back(thread: int, program: Path, original: bytes) -> int:
     return address
 
 
-def called_functions(stage: Stage, arguments: Argv, stdin: str = os.devnull) -> Iterator[int]:
-    """Their addresses, in the order of the first calls."""
+def called_functions(stage: Stage, arguments: Argv, stdin: str = os.devnull) -> tuple[set[int], set[int]]:
+    """Their addresses: those that the first thread calls, and those that the others and the launcher do."""
     original = Path(stage.binary).read_bytes()
     patched = bytearray(original)
     for address in function_addresses(stage.binary):
@@ -82,8 +82,11 @@ def called_functions(stage: Stage, arguments: Argv, stdin: str = os.devnull) -> 
     program.write_bytes(patched)
     program.chmod(0o700)
 
+    by_thread: dict[int, set[int]] = {}
     for thread in trapped_threads(stage, [str(program), *arguments], stdin):
-        yield step_back(thread, program, original)
+        by_thread.setdefault(thread, set()).add(step_back(thread, program, original))
+    first, *others = by_thread.values()
+    return first, set[int]().union(*others)
 
 
 def functions_called_during(action: Callable[[], object], pid: int, program: Path) -> set[int]:
