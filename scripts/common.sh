@@ -11,23 +11,12 @@ die() {
     exit 2
 }
 
-# Prints a Python that has the module. Debian's packages serve /usr/bin/python3, which need not be the first on PATH.
-python_with() {
-    local python
-    for python in /usr/bin/python3 python3; do
-        if "$python" -c "import $1" 2>/dev/null; then
-            echo "$python"
-            return
-        fi
-    done
-    return 1
-}
-
 is_present() {
     local kind=$1 name=$2 folder
     case $kind in
         command) type -P "$name" >/dev/null ;;
-        module) python_with "$name" >/dev/null ;;
+        # Debian's packages serve this Python, which need not be the first on PATH.
+        module) /usr/bin/python3 -c "import $name" 2>/dev/null ;;
         library) compgen -G "/usr/lib/*/$name" >/dev/null ;;
         runtime) compgen -G "$(clang++ -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.$name*.a" >/dev/null ;;
         header)
