@@ -1,5 +1,6 @@
 /* What hot_code.ld does for code. Short strings and numbers are what everyday commands read, and each is stored once
-   for the whole program, so they would lie all over. Long strings are mostly messages, and stay where they are. */
+   for the whole program, so they would lie all over. Long ones are mostly messages, and stay where they are, but for
+   the launcher's. The names are those of a unity build by g++ on x86-64; another build only gains less. */
 SECTIONS {
     .hot_constants : {
         *libstockade_base.a:*(.rodata .rodata.*)

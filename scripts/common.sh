@@ -52,6 +52,7 @@ require() {
         IFS=: read -r kind name package <<<"$need"
         is_present "$kind" "$name" && continue
         packages+=("$package")
+        [[ $kind != module ]] || name+=" for /usr/bin/python3"
         names+=$'\n'"  the $kind $name (on Debian 12: $package)"
     done
     ((${#packages[@]} > 0)) || return 0
